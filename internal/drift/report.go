@@ -1,0 +1,175 @@
+package drift
+
+import "time"
+
+// SchemaVersion is the version of the JSON report.
+const SchemaVersion = 1
+
+// Report is the whole result of one sweep. Findings and groups are ordered worst first.
+type Report struct {
+	SchemaVersion int       `json:"schemaVersion"`
+	Sweep         Sweep     `json:"sweep"`
+	Counts        Counts    `json:"counts"`
+	Targets       []Target  `json:"targets"`
+	Findings      []Finding `json:"findings"`
+	// Suppressed holds only the differences that were set aside, so an id can be in Findings too.
+	Suppressed []Finding `json:"suppressed"`
+	Resolved   []Finding `json:"resolved"`
+	// Groups puts every finding in exactly one group.
+	Groups []Group `json:"groups"`
+	Notes  []Note  `json:"notes"`
+	Rules  Rules   `json:"rules"`
+	// Trend lists recent sweeps, oldest first, ending with this one.
+	Trend []TrendPoint `json:"trend"`
+}
+
+// Verdict is a sweep's result in one word.
+type Verdict string
+
+// A sweep with findings is drifted even when it is incomplete too.
+const (
+	VerdictClean      Verdict = "clean"
+	VerdictDrifted    Verdict = "drifted"
+	VerdictIncomplete Verdict = "incomplete"
+)
+
+// Sweep describes the run that produced a report.
+type Sweep struct {
+	ID         string    `json:"id"`
+	StartedAt  time.Time `json:"startedAt"`
+	FinishedAt time.Time `json:"finishedAt"`
+	Status     Verdict   `json:"status"`
+	Complete   bool      `json:"complete"`
+	// Baseline marks the first sweep, in which everything is new.
+	Baseline bool `json:"baseline"`
+	// Name is the deployment's stack name; a sweep from the CLI has none.
+	Name string `json:"name,omitempty"`
+	// Account is the account from which the sweep ran.
+	Account string `json:"account,omitempty"`
+	Scope   Scope  `json:"scope,omitzero"`
+	// Occasions say why the report is worth a message. With none it is not published.
+	Occasions []Occasion `json:"occasions"`
+	// Location is where the JSON report is stored: an s3:// URL or a path.
+	Location string `json:"location,omitempty"`
+	// Link opens the stored report page in the AWS console.
+	Link string `json:"link,omitempty"`
+}
+
+// Occasion is a reason to publish a report.
+type Occasion string
+
+// The reasons to publish.
+const (
+	OnBaseline Occasion = "baseline"
+	OnNew      Occasion = "new"
+	OnChanged  Occasion = "changed"
+	OnResolved Occasion = "resolved"
+	OnCoverage Occasion = "coverage"
+	OnDigest   Occasion = "digest"
+	OnDrift    Occasion = "drift"
+	OnAlways   Occasion = "always"
+)
+
+// TargetStatus is what a sweep learned about one stack or StackSet instance.
+type TargetStatus string
+
+// Partial and unchecked targets make a sweep incomplete; skipped ones have nothing to check.
+const (
+	Clean     TargetStatus = "clean"
+	Drifted   TargetStatus = "drifted"
+	Partial   TargetStatus = "partial"
+	Unchecked TargetStatus = "unchecked"
+	Skipped   TargetStatus = "skipped"
+)
+
+// Depth says whether a target's resources were read or only its overall status.
+type Depth string
+
+// The depths.
+const (
+	DepthResources Depth = "resources"
+	DepthSummary   Depth = "summary"
+)
+
+// Target is a stack or StackSet instance. With an empty Stack it stands for an account,
+// Region or StackSet that could not be listed, or for an instance that has no stack.
+type Target struct {
+	Place
+	Status TargetStatus `json:"status"`
+	Reason string       `json:"reason"`
+	// CheckedAt is when the answer was had, or when the sweep gave up on having one.
+	CheckedAt  time.Time    `json:"checkedAt"`
+	Depth      Depth        `json:"depth"`
+	Unreadable []Unreadable `json:"unreadable"`
+	NotCovered []NotCovered `json:"notCovered"`
+}
+
+// Incomplete reports whether some or all of the target went unchecked.
+func (t *Target) Incomplete() bool {
+	return t.Status == Unchecked || t.Status == Partial || len(t.Unreadable) > 0
+}
+
+// Unreadable is a resource that detection tried and failed to check.
+// An empty LogicalID means that CloudFormation did not say which.
+type Unreadable struct {
+	LogicalID string `json:"logicalId"`
+	Reason    string `json:"reason"`
+}
+
+// NotCovered is a resource of a type that detection leaves out.
+type NotCovered struct {
+	LogicalID    string `json:"logicalId"`
+	ResourceType string `json:"resourceType"`
+}
+
+// Group is the same change in one or many places.
+type Group struct {
+	ID       string   `json:"id"`
+	Title    string   `json:"title"`
+	Findings []string `json:"findings"`
+	// Severity and State are those of the most pressing member.
+	Severity Severity `json:"severity"`
+	State    State    `json:"state"`
+	Accounts []string `json:"accounts"`
+	Regions  []string `json:"regions"`
+}
+
+// Note is something that the reader should know about the sweep itself.
+type Note struct {
+	// Code names the sort of note, such as rule-expired. It is stable; Text is not.
+	Code string `json:"code"`
+	Text string `json:"text"`
+	// Warning marks a note that someone should act on. A new warning is worth a message.
+	Warning bool `json:"warning,omitempty"`
+}
+
+// TrendPoint is one past sweep, reduced to its counts.
+type TrendPoint struct {
+	Sweep      string    `json:"sweep"`
+	FinishedAt time.Time `json:"finishedAt"`
+	Status     Verdict   `json:"status"`
+	Counts     Counts    `json:"counts"`
+}
+
+// Counts are a report's totals.
+type Counts struct {
+	Targets   int `json:"targets"`
+	Clean     int `json:"clean"`
+	Drifted   int `json:"drifted"`
+	Partial   int `json:"partial"`
+	Unchecked int `json:"unchecked"`
+	Skipped   int `json:"skipped"`
+	// Incomplete counts unchecked and partial targets, and drifted ones with unreadable resources.
+	Incomplete int `json:"incomplete"`
+
+	Findings   int `json:"findings"`
+	Critical   int `json:"critical"`
+	High       int `json:"high"`
+	Medium     int `json:"medium"`
+	Low        int `json:"low"`
+	New        int `json:"new"`
+	Changed    int `json:"changed"`
+	Known      int `json:"known"`
+	Resolved   int `json:"resolved"`
+	Suppressed int `json:"suppressed"`
+}

@@ -1,0 +1,67 @@
+package drift
+
+import "slices"
+
+// AllRegions stands in Scope.Regions for every Region that an account has enabled.
+const AllRegions = "all"
+
+// Scope says what a sweep covers. The zero value is everything in the current account and Region.
+type Scope struct {
+	Regions []string `json:"regions,omitempty"`
+	// Stacks and StackSets are name globs. Giving only one of them selects none of the other.
+	Stacks    []string `json:"stacks,omitempty"`
+	StackSets []string `json:"stackSets,omitempty"`
+	Exclude   []string `json:"exclude,omitempty"`
+	// Tags are KEY or KEY=GLOB conditions that must all hold.
+	Tags []string `json:"tags,omitempty"`
+
+	Org bool `json:"org,omitempty"`
+	// OUs narrows the organization to these units and those below them. It implies Org.
+	OUs      []string `json:"ous,omitempty"`
+	Accounts []string `json:"accounts,omitempty"`
+	// Role is the name of the role to assume in other accounts.
+	Role string `json:"role,omitempty"`
+	// Direct checks StackSet instances as stacks, so that no StackSet is locked. Accounts implies it.
+	Direct         bool `json:"direct,omitempty"`
+	DelegatedAdmin bool `json:"delegatedAdmin,omitempty"`
+}
+
+// Check names something that driftsweep does beyond CloudFormation's detection.
+type Check string
+
+// Every check is on unless turned off.
+const (
+	CheckDivergedInstance Check = "diverged-instance"
+	CheckUnappliedInit    Check = "unapplied-init"
+	CheckMissingReference Check = "missing-reference"
+	CheckStaleReference   Check = "stale-reference"
+	CheckDependents       Check = "dependents"
+	CheckAttribution      Check = "attribution"
+)
+
+// Checks lists every check.
+func Checks() []Check {
+	return []Check{
+		CheckDivergedInstance, CheckUnappliedInit, CheckMissingReference,
+		CheckStaleReference, CheckDependents, CheckAttribution,
+	}
+}
+
+// SkippedChecks are the checks that the user turned off.
+type SkippedChecks []Check
+
+// On reports whether the check should run.
+func (s SkippedChecks) On(check Check) bool { return !slices.Contains(s, check) }
+
+// NotifyMode says when a report is published.
+type NotifyMode string
+
+// The modes. NotifyChanges is the default.
+const (
+	NotifyChanges NotifyMode = "changes"
+	NotifyDrift   NotifyMode = "drift"
+	NotifyAlways  NotifyMode = "always"
+)
+
+// NotifyModes lists the modes.
+func NotifyModes() []NotifyMode { return []NotifyMode{NotifyChanges, NotifyDrift, NotifyAlways} }

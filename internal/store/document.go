@@ -1,0 +1,90 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// FormatVersion is the version of every document that Save writes.
+const FormatVersion = 1
+
+// UnreadableError is a document that is damaged or from a newer driftsweep. It must not be overwritten.
+type UnreadableError struct {
+	Location string
+	Newer    bool
+	Cause    error
+}
+
+func (e *UnreadableError) Error() string {
+	if e.Newer {
+		return e.Location + " was written by a newer version of driftsweep"
+	}
+	return fmt.Sprintf("%s is damaged (%v)", e.Location, e.Cause)
+}
+
+// IsUnreadable reports whether err is an *UnreadableError.
+func IsUnreadable(err error) bool {
+	var unreadable *UnreadableError
+	return errors.As(err, &unreadable)
+}
+
+type document[T any] struct {
+	FormatVersion int `json:"formatVersion"`
+	Data          *T  `json:"data"`
+}
+
+// Load reads a document that Save wrote. With an error it returns T's zero value.
+func Load[T any](ctx context.Context, s Store, key string) (T, Version, error) {
+	var zero T
+	data, version, err := s.Get(ctx, key)
+	if err != nil {
+		return zero, Absent, err
+	}
+	var doc document[T]
+	// A field of another type does not stop decoding, so a newer format's version is still read.
+	err = json.Unmarshal(TrimBOM(data), &doc)
+	switch {
+	case doc.FormatVersion > FormatVersion:
+		return zero, version, &UnreadableError{Location: s.Location(key), Newer: true}
+	case err == nil && (doc.FormatVersion < 1 || doc.Data == nil):
+		err = errors.New("it is not a driftsweep document")
+	}
+	if err != nil {
+		return zero, version, &UnreadableError{Location: s.Location(key), Cause: err}
+	}
+	return *doc.Data, version, nil
+}
+
+// Save writes value as a document with a format version.
+func Save[T any](ctx context.Context, s Store, key string, value *T, replaces Version) (Version, error) {
+	data, err := json.Marshal(document[T]{FormatVersion: FormatVersion, Data: value})
+	if err != nil {
+		return Absent, fmt.Errorf("encode %s: %w", key, err)
+	}
+	return s.Put(ctx, key, data, replaces)
+}
+
+// Update applies change to the stored document, or to T's zero value if there is none, and starts over
+// when another writer gets there first. A lost reply looks the same, so change must be safe to apply twice.
+func Update[T any](ctx context.Context, s Store, key string, change func(*T)) error {
+	const attempts = 12
+	for range attempts {
+		value, version, err := Load[T](ctx, s, key)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		change(&value)
+		if _, err = Save(ctx, s, key, &value, version); !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+	return fmt.Errorf("update %s: %w, %d times in a row", s.Location(key), ErrConflict, attempts)
+}
+
+// TrimBOM drops the byte order mark that some editors put before JSON.
+func TrimBOM(data []byte) []byte {
+	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+}
