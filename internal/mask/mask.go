@@ -1,0 +1,95 @@
+// Package mask keeps secrets out of everything that driftsweep stores, logs or sends.
+// Values are compared first and masked afterwards; a keyed hash still shows when one changes again.
+package mask
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/property"
+)
+
+// Placeholder stands in for whatever was masked.
+const Placeholder = "[masked]"
+
+// maxStored is how many characters of each side of a difference are kept.
+const maxStored = 4096
+
+// Masker fingerprints and masks differences. It is safe for concurrent use.
+type Masker struct {
+	key []byte
+}
+
+// New returns a Masker whose hashes can be compared only with others made with the same key.
+func New(key []byte) Masker { return Masker{key: slices.Clone(key)} }
+
+// Hash returns a short keyed hash. Without the key it cannot be used to test guesses at a secret.
+func (m Masker) Hash(parts ...string) string {
+	mac := hmac.New(sha256.New, m.key)
+	for _, part := range parts {
+		mac.Write(binary.AppendUvarint(nil, uint64(len(part))))
+		mac.Write([]byte(part))
+	}
+	return hex.EncodeToString(mac.Sum(nil)[:8])
+}
+
+// Value masks the value of one property, which may be JSON. The path is relative to the resource's
+// properties, and may go on into a template's intrinsic functions. The resource type may be empty.
+func Value(resourceType, path, value string) (shown string, masked bool) {
+	w := walker{resourceType: resourceType}
+	shown = w.side(property.SplitPath(path), value, nil)
+	return shown, shown != value
+}
+
+// Seal makes a difference safe to keep: it fingerprints the values, masks them, and cuts long ones.
+func (m Masker) Seal(resourceType string, d drift.Difference) drift.Difference {
+	return m.For(resourceType, nil, nil).Seal(d)
+}
+
+// Sealer seals the differences of one resource, and uses its property documents to find more
+// secrets: it sees the Name beside a Value, and a password that turns up in a second place.
+type Sealer struct {
+	masker           Masker
+	resourceType     string
+	expected, actual any
+	known            []string
+}
+
+// For returns a Sealer for a resource with these decoded property documents, which may be nil.
+func (m Masker) For(resourceType string, expected, actual any) Sealer {
+	return Sealer{
+		masker: m, resourceType: resourceType, expected: expected, actual: actual,
+		known: namedSecrets(expected, actual),
+	}
+}
+
+// Seal is Masker.Seal with the documents' help.
+func (s Sealer) Seal(d drift.Difference) drift.Difference {
+	path := property.Locate(d.Path, s.expected, s.actual)
+	d.Fingerprint = s.masker.fingerprint(path, d)
+
+	w := walker{resourceType: s.resourceType, known: s.known}
+	expected := w.side(path, d.Expected, s.expected, s.actual)
+	w.public = publicLeaves(d.Expected, path, s.expected)
+	actual := w.side(path, d.Actual, s.actual, s.expected)
+	d.Masked = d.Masked || expected != d.Expected || actual != d.Actual
+
+	d.Path = Text(d.Path)
+	d.Expected, d.Actual = Excerpt(expected, actual, maxStored)
+	d.Cut = d.Cut || d.Expected != expected || d.Actual != actual
+	return d
+}
+
+// fingerprint leaves out the index of an added or removed item, which shifts as its neighbours come
+// and go. Other indexes stay: the same value on another firewall rule is another change.
+func (m Masker) fingerprint(path property.Path, d drift.Difference) string {
+	if d.Type != drift.NotEqual && property.IsIndex(path.Last()) {
+		path = path.Parent().Child("*")
+	}
+	canonical := func(text string) string { return property.Encode(property.Decode(text)) }
+	return m.Hash(path.String(), d.Type, canonical(d.Expected), canonical(d.Actual))
+}

@@ -1,0 +1,187 @@
+package mask
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"driftsweep/internal/property"
+)
+
+// walker masks a value leaf by leaf, so that its structure and names stay readable.
+type walker struct {
+	resourceType string
+	// known are secrets seen elsewhere in the resource, longest first.
+	known []string
+	// public, unless nil, holds the only leaves that may be shown.
+	public property.Set
+}
+
+// side masks one side of a difference. The documents, its own first, show what surrounds the value.
+func (w walker) side(path property.Path, text string, documents ...any) string {
+	if text == property.Absent {
+		return text
+	}
+	at := open
+	for i := range path {
+		var holders []any
+		for _, document := range documents {
+			if holder := property.Open(property.At(document, path[:i]...)); holder != nil {
+				holders = append(holders, holder)
+			}
+		}
+		at = w.enter(at, path[:i+1], holders...)
+	}
+	masked, _ := w.value(at, path, text)
+	return property.Encode(masked)
+}
+
+// value returns the value with its secrets replaced, and whether it had any.
+func (w walker) value(at zone, path property.Path, value any) (any, bool) {
+	if value == nil || value == "" {
+		return value, false
+	}
+	if at == opaque {
+		return Placeholder, true
+	}
+	switch v := value.(type) {
+	case map[string]any:
+		return w.object(at, path, v)
+	case []any:
+		return w.list(at, path, v)
+	case string:
+		if inner, ok := property.Parse(v); ok {
+			if masked, changed := w.value(at, path, inner); changed {
+				return property.Encode(masked), true
+			}
+			return v, false
+		}
+	}
+	text, _ := property.Scalar(value)
+	if shown := w.leaf(at, path, text); shown != text {
+		return shown, true
+	}
+	return value, false
+}
+
+func (w walker) object(at zone, path property.Path, object map[string]any) (any, bool) {
+	masked, anyChanged := make(map[string]any, len(object)), false
+	for key, member := range object {
+		child := path.Child(key)
+		shown, changed := w.value(w.enter(at, child, object), child, member)
+		shownKey := Text(key)
+		if shownKey != key {
+			// Two masked keys can collide; the same value for both keeps the result deterministic.
+			shown, changed = Placeholder, true
+		}
+		masked[shownKey], anyChanged = shown, anyChanged || changed
+	}
+	return masked, anyChanged
+}
+
+func (w walker) list(at zone, path property.Path, list []any) (any, bool) {
+	masked, anyChanged := make([]any, len(list)), false
+	for i, item := range list {
+		child := path.Item(i)
+		shown, changed := w.value(w.enter(at, child, list), child, item)
+		masked[i], anyChanged = shown, anyChanged || changed
+	}
+	return masked, anyChanged
+}
+
+var (
+	assignedVariable = regexp.MustCompile(`^([A-Za-z_]\w*=)[^=]`)
+	// secretHolder spots, in JSON too damaged to walk, the members whose values only a walk can find.
+	secretHolder = regexp.MustCompile(`(?i)"\w*(environment|env|variables|arguments|userdata|value)\\*"\s*:`)
+	wholeARN     = regexp.MustCompile(`^arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12}|aws)?:\S+$`)
+)
+
+func (w walker) leaf(at zone, path property.Path, text string) string {
+	switch {
+	case w.public != nil && !w.public[text],
+		at == variables,
+		at == environment && (property.LooksLikeJSON(text) || strings.Contains(text, "=")),
+		at == credential && !harmlessBesideCredential(path, text),
+		property.LooksLikeJSON(text) && secretHolder.MatchString(text):
+		return Placeholder
+	case at == variable:
+		if name := assignedVariable.FindStringSubmatch(text); name != nil {
+			return name[1] + Placeholder
+		}
+		return Placeholder
+	}
+	for _, secret := range w.known {
+		text = strings.ReplaceAll(text, secret, Placeholder)
+	}
+	return Text(text)
+}
+
+var referenceNames = property.SetOf("Name name Type type ValueFrom valueFrom")
+
+// harmlessBesideCredential picks out the switches and references that share a secret's name or parent.
+func harmlessBesideCredential(path property.Path, text string) bool {
+	return isBoolean(text) || wholeARN.MatchString(text) || referenceNames[path.Last()]
+}
+
+func isBoolean(text string) bool {
+	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
+}
+
+// publicLeaves deals with a template that hides a value behind a dynamic reference or NoEcho's
+// asterisks. The live side then holds that value in clear, on any path and perhaps at another
+// index, so only what the template also holds may be shown. It returns nil if nothing is hidden.
+func publicLeaves(expected string, path property.Path, document any) property.Set {
+	template := property.Decode(expected)
+	if template == nil && property.IsIndex(path.Last()) {
+		template = property.At(document, path.Parent()...)
+	}
+	if text := property.Encode(template); !strings.Contains(text, "{{resolve:") && !strings.Contains(text, "****") {
+		return nil
+	}
+	public := property.Set{}
+	property.Leaves(template, func(text string) { public[text] = true })
+	return public
+}
+
+// namedSecrets collects the values that the documents themselves call a password, token or key.
+func namedSecrets(documents ...any) []string {
+	const shortest = 8 // Shorter values turn up in unrelated text by chance.
+	var secrets []string
+	var collect func(value any)
+	collect = func(value any) {
+		switch v := value.(type) {
+		case []any:
+			for _, item := range v {
+				collect(item)
+			}
+		case map[string]any:
+			for key, member := range v {
+				text, _ := member.(string)
+				if len(text) >= shortest && !wholeARN.MatchString(text) &&
+					(endsInSecret(key) || isPairValue(key) && slices.ContainsFunc(pairNames(v), endsInSecret)) {
+					secrets = append(secrets, text)
+				}
+				collect(member)
+			}
+		}
+	}
+	collect(documents)
+	slices.SortFunc(secrets, func(a, b string) int {
+		if len(a) != len(b) {
+			return len(b) - len(a)
+		}
+		return strings.Compare(a, b)
+	})
+	return slices.Compact(secrets)
+}
+
+// followsSecretFlag reports whether a command's argument comes after a flag such as --password.
+func followsSecretFlag(index string, command any) bool {
+	i, err := strconv.Atoi(index)
+	if _, isList := command.([]any); err != nil || !isList {
+		return false
+	}
+	flag := property.TextAt(command, strconv.Itoa(i-1))
+	return strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && endsInSecret(flag)
+}
