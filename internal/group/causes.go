@@ -1,0 +1,91 @@
+package group
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"driftsweep/internal/drift"
+)
+
+var (
+	timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?`)
+	readable  = strings.NewReplacer(opening, "<", closing, ">")
+)
+
+// Cause is one reason and the targets that share it.
+type Cause struct {
+	// Reason has placeholders such as <account> where the targets' own reasons differ.
+	Reason string
+	// Partly means that the rest of each target was checked.
+	Partly  bool
+	Targets []*drift.Target
+}
+
+// Incomplete gathers the targets that were not fully checked. Wholly unchecked ones come first,
+// then the most widespread cause.
+func Incomplete(targets []drift.Target) []Cause {
+	return causes(targets, (*drift.Target).Incomplete)
+}
+
+// Skipped gathers the targets that had nothing to check.
+func Skipped(targets []drift.Target) []Cause {
+	return causes(targets, func(t *drift.Target) bool { return t.Status == drift.Skipped })
+}
+
+func causes(targets []drift.Target, wanted func(*drift.Target) bool) []Cause {
+	type key struct {
+		reason string
+		partly bool
+	}
+	var found []Cause
+	index := map[key]int{}
+	for i := range targets {
+		t := &targets[i]
+		if !wanted(t) {
+			continue
+		}
+		reason := reasonOf(t)
+		k := key{generalReason(t, reason), partly(t)}
+		at, seen := index[k]
+		if !seen {
+			at, index[k] = len(found), len(found)
+			found = append(found, Cause{Reason: reason, Partly: k.partly})
+		} else if found[at].Reason != reason {
+			found[at].Reason = readable.Replace(k.reason)
+		}
+		found[at].Targets = append(found[at].Targets, t)
+	}
+	for _, c := range found {
+		slices.SortFunc(c.Targets, func(a, b *drift.Target) int { return byPlace(&a.Place, &b.Place) })
+	}
+	slices.SortFunc(found, func(a, b Cause) int {
+		return cmp.Or(falseFirst(a.Partly, b.Partly), cmp.Compare(len(b.Targets), len(a.Targets)), cmp.Compare(a.Reason, b.Reason))
+	})
+	return found
+}
+
+func partly(t *drift.Target) bool { return t.Status != drift.Unchecked && t.Status != drift.Skipped }
+
+// reasonOf prefers the resources' reasons for a partly checked target, whose own merely sums them up.
+func reasonOf(t *drift.Target) string {
+	if !partly(t) && t.Reason != "" {
+		return t.Reason
+	}
+	var reasons []string
+	for _, u := range t.Unreadable {
+		reasons = append(reasons, u.Reason)
+	}
+	return cmp.Or(strings.Join(sortedSet(reasons), "; "), t.Reason, "no reason was given")
+}
+
+func generalReason(t *drift.Target, reason string) string {
+	own := IdentityOf(t.Place, "")
+	own.add(t.StackSet, "StackSet")
+	general := replaceUUIDs(own.generalize(reason))
+	if strings.Contains(general, ":") {
+		general = timestamp.ReplaceAllLiteralString(general, placeholder("time"))
+	}
+	return general
+}

@@ -1,0 +1,143 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/group"
+	"driftsweep/internal/view"
+)
+
+// pageGroup is an entry with the findings that the page's filters look at.
+type pageGroup struct {
+	view.Entry
+	Members []member `json:"members"`
+}
+
+type member struct {
+	ID        string         `json:"id"`
+	Severity  drift.Severity `json:"severity"`
+	State     drift.State    `json:"state,omitempty"`
+	Status    string         `json:"status,omitempty"`
+	Account   string         `json:"account"`
+	Region    string         `json:"region"`
+	StackSet  string         `json:"stackSet"`
+	Stack     string         `json:"stack"`
+	Resource  string         `json:"resource"`
+	Link      string         `json:"link,omitempty"`
+	ChangedBy view.Fact      `json:"changedBy,omitzero"`
+}
+
+// accountRow is one row of the map. Clean targets reach the page only as these counts.
+type accountRow struct {
+	ID    string           `json:"id"`
+	Label string           `json:"label"`
+	Cells map[string]*cell `json:"cells"`
+}
+
+// cell sums up one account in one Region.
+type cell struct {
+	Checked    int            `json:"checked,omitempty"`
+	Incomplete int            `json:"incomplete,omitempty"`
+	Findings   int            `json:"findings,omitempty"`
+	Worst      drift.Severity `json:"worst,omitempty"`
+}
+
+// writePageData writes what the script draws, one item at a time. The encoder escapes "<",
+// so no value can end the element that holds it.
+func writePageData(w io.Writer, r *drift.Report) error {
+	if err := writeDataList(w, "accounts", accountRows(r), func(row *accountRow) any { return row }); err != nil {
+		return err
+	}
+	for _, list := range []struct {
+		name     string
+		clusters []group.Cluster
+	}{
+		{"findings", group.InReport(r)}, {"resolved", group.Clusters(r.Resolved)}, {"suppressed", group.Clusters(r.Suppressed)},
+	} {
+		err := writeDataList(w, list.name, list.clusters, func(c group.Cluster) any { return newPageGroup(c, &r.Sweep) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeDataList[T any](w io.Writer, name string, items []T, shape func(T) any) error {
+	fmt.Fprintf(w, `<script type="application/json" id="%s-data">[`, name)
+	encoder := json.NewEncoder(w)
+	for i, item := range items {
+		if i > 0 {
+			fmt.Fprint(w, ",")
+		}
+		if err := encoder.Encode(shape(item)); err != nil {
+			return err
+		}
+	}
+	fmt.Fprint(w, "]</script>\n")
+	return nil
+}
+
+func newPageGroup(c group.Cluster, sweep *drift.Sweep) pageGroup {
+	g := pageGroup{Entry: view.NewEntry(c, sweep, view.Full())}
+	g.Next = "" // the steps are there in full
+	for _, f := range c.Members {
+		m := member{
+			ID: view.Visible(f.ID), Severity: f.Severity, Account: view.Visible(f.Account), Region: view.Visible(f.Region),
+			StackSet: view.Visible(f.StackSet), Stack: view.Visible(f.Stack), Resource: view.Visible(f.PhysicalID),
+		}
+		if g.State != "" {
+			m.State = f.State
+		}
+		// The entry says all this already for a group of one.
+		if len(c.Members) > 1 {
+			m.Link = view.Link(f.Link)
+			if g.State != "" {
+				m.Status = view.Sweep{FinishedAt: sweep.FinishedAt}.StatusOf(f)
+			}
+			if f.ChangedBy != nil {
+				m.ChangedBy = view.Attribution([]*drift.Finding{f})
+			}
+		}
+		g.Members = append(g.Members, m)
+	}
+	return g
+}
+
+func accountRows(r *drift.Report) []*accountRow {
+	var rows []*accountRow
+	byID := map[string]*accountRow{}
+	cellAt := func(p *drift.Place) *cell {
+		row := byID[p.Account]
+		if row == nil {
+			row = &accountRow{ID: view.Visible(p.Account), Label: view.Account(p), Cells: map[string]*cell{}}
+			byID[p.Account], rows = row, append(rows, row)
+		}
+		if p.AccountName != "" && row.Label == row.ID {
+			row.Label = view.Account(p)
+		}
+		region := view.Visible(p.Region)
+		if row.Cells[region] == nil {
+			row.Cells[region] = &cell{}
+		}
+		return row.Cells[region]
+	}
+	for i := range r.Targets {
+		switch t := &r.Targets[i]; {
+		case t.Incomplete():
+			cellAt(&t.Place).Incomplete++
+		case t.Status != drift.Skipped:
+			cellAt(&t.Place).Checked++
+		}
+	}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		c := cellAt(&f.Place)
+		if c.Findings++; f.Severity.Rank() > c.Worst.Rank() {
+			c.Worst = f.Severity
+		}
+	}
+	return rows
+}
