@@ -1,0 +1,113 @@
+package sim
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Publication is a message that a topic accepted.
+type Publication struct {
+	Topic, Subject string
+	// Bodies holds the text for each protocol that has its own, and for "default".
+	Bodies map[string]string
+}
+
+// For returns what a subscriber with the given protocol receives.
+func (p Publication) For(protocol string) string {
+	if body, ok := p.Bodies[protocol]; ok {
+		return body
+	}
+	return p.Bodies["default"]
+}
+
+// Published returns every accepted message, oldest first.
+func (s *Server) Published() []Publication {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.published)
+}
+
+func (s *Server) findTopic(r *request) (*Topic, *Fault) {
+	arn := r.form.Get("TopicArn")
+	if !strings.Contains(arn, ":sns:"+r.Region+":") {
+		return nil, invalidParameter("TopicArn")
+	}
+	for _, topic := range s.estate.Topics {
+		if topic.ARN == arn {
+			return topic, nil
+		}
+	}
+	return nil, refuse(http.StatusNotFound, "NotFound", "Topic does not exist")
+}
+
+func invalidParameter(what string) *Fault {
+	return refuse(http.StatusBadRequest, "InvalidParameter", "Invalid parameter: %s", what)
+}
+
+func (s *Server) publish(r *request) (any, *Fault) {
+	topic, fault := s.findTopic(r)
+	subject, body := r.form.Get("Subject"), r.form.Get("Message")
+	switch {
+	case fault != nil:
+		return nil, fault
+	case r.form.Has("Subject") && (subject == "" || utf8.RuneCountInString(subject) >= 100 || strings.ContainsFunc(subject, unicode.IsControl)):
+		return nil, invalidParameter("Subject")
+	case body == "":
+		return nil, invalidParameter("Empty message")
+	case len(body) > 262144:
+		return nil, invalidParameter("Message too long")
+	}
+	bodies := map[string]string{"default": body}
+	if r.form.Get("MessageStructure") == "json" {
+		if bodies, fault = protocolBodies(body); fault != nil {
+			return nil, fault
+		}
+	}
+	s.published = append(s.published, Publication{Topic: topic.ARN, Subject: subject, Bodies: bodies})
+	return struct {
+		ID string `xml:"MessageId"`
+	}{uuid("message", strconv.Itoa(len(s.published)))}, nil
+}
+
+// protocolBodies silently drops values that are not strings, as SNS does.
+func protocolBodies(structure string) (map[string]string, *Fault) {
+	var entries map[string]json.RawMessage
+	if json.Unmarshal([]byte(structure), &entries) != nil {
+		return nil, invalidParameter("Message Structure - JSON message body failed to parse")
+	}
+	bodies := map[string]string{}
+	for protocol, raw := range entries {
+		var text string
+		if json.Unmarshal(raw, &text) == nil {
+			bodies[protocol] = text
+		}
+	}
+	if _, ok := bodies["default"]; !ok {
+		return nil, invalidParameter("Message Structure - No default entry in JSON message body")
+	}
+	return bodies, nil
+}
+
+func (s *Server) listSubscriptions(r *request) (any, *Fault) {
+	topic, fault := s.findTopic(r)
+	if fault != nil {
+		return nil, fault
+	}
+	type subscriptionXML struct{ SubscriptionArn, TopicArn, Protocol, Endpoint string }
+	subscriptions, next, fault := page(s, r, topic.Subscriptions, 100)
+	return struct {
+		Subscriptions []subscriptionXML `xml:"Subscriptions>member"`
+		NextToken     string            `xml:",omitempty"`
+	}{convert(subscriptions, func(sub Subscription) subscriptionXML {
+		arn := topic.ARN + ":" + uuid(sub.Endpoint)
+		if sub.Pending {
+			arn = "PendingConfirmation"
+		}
+		return subscriptionXML{arn, topic.ARN, sub.Protocol, sub.Endpoint}
+	}), next}, fault
+}
