@@ -1,0 +1,155 @@
+package awscloud
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/drift"
+)
+
+type stacks struct{ endpoint }
+
+func (s stacks) List(ctx context.Context) ([]cloud.Stack, error) {
+	// Unfiltered, the list has every stack deleted in the last 90 days.
+	statuses := slices.DeleteFunc(types.StackStatus("").Values(), func(status types.StackStatus) bool {
+		return status == types.StackStatusDeleteComplete
+	})
+	return allPages(func(token *string) ([]cloud.Stack, *string, error) {
+		out, err := cfn(ctx, s.endpoint, "ListStacks", s.provider.cloudFormation.ListStacks,
+			&cloudformation.ListStacksInput{StackStatusFilter: statuses, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return convert(out.StackSummaries, func(x types.StackSummary) cloud.Stack {
+			return cloud.Stack{
+				ID: aws.ToString(x.StackId), Name: aws.ToString(x.StackName), Status: string(x.StackStatus),
+				RootID: aws.ToString(x.RootId), CreatedAt: aws.ToTime(x.CreationTime), UpdatedAt: aws.ToTime(x.LastUpdatedTime),
+			}
+		}), out.NextToken, nil
+	})
+}
+
+func (s stacks) Describe(ctx context.Context) ([]cloud.Stack, error) {
+	return allPages(func(token *string) ([]cloud.Stack, *string, error) {
+		out, err := cfn(ctx, s.endpoint, "DescribeStacks", s.provider.cloudFormation.DescribeStacks,
+			&cloudformation.DescribeStacksInput{NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return convert(out.Stacks, describedStack), out.NextToken, nil
+	})
+}
+
+// Stack describes one of the caller's own stacks, in the configured Region.
+func (p *Provider) Stack(ctx context.Context, name string) (cloud.Stack, error) {
+	home, err := p.Account(ctx)
+	if err != nil {
+		return cloud.Stack{}, err
+	}
+	out, err := cfn(ctx, endpoint{p, home, p.config.Region}, "DescribeStacks", p.cloudFormation.DescribeStacks,
+		&cloudformation.DescribeStacksInput{StackName: &name})
+	if err != nil {
+		return cloud.Stack{}, err
+	}
+	if len(out.Stacks) == 0 {
+		return cloud.Stack{}, &cloud.Error{Cause: cloud.Gone, Text: "stack " + name + " does not exist"}
+	}
+	return describedStack(out.Stacks[0]), nil
+}
+
+func describedStack(x types.Stack) cloud.Stack {
+	return cloud.Stack{
+		ID: aws.ToString(x.StackId), Name: aws.ToString(x.StackName), Status: string(x.StackStatus),
+		RootID: aws.ToString(x.RootId), CreatedAt: aws.ToTime(x.CreationTime), UpdatedAt: aws.ToTime(x.LastUpdatedTime),
+		Tags: tagMap(x.Tags), Parameters: convert(x.Parameters, parameter),
+		Outputs: convert(x.Outputs, func(o types.Output) cloud.Output {
+			return cloud.Output{Key: aws.ToString(o.OutputKey), Value: aws.ToString(o.OutputValue), Export: aws.ToString(o.ExportName)}
+		}),
+	}
+}
+
+func tagMap(tags []types.Tag) map[string]string {
+	m := make(map[string]string, len(tags))
+	for _, tag := range tags {
+		m[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return m
+}
+
+func parameter(p types.Parameter) cloud.Parameter {
+	return cloud.Parameter{Key: aws.ToString(p.ParameterKey), Value: aws.ToString(p.ParameterValue), Resolved: aws.ToString(p.ResolvedValue)}
+}
+
+func (s stacks) Resources(ctx context.Context, stackID string) ([]cloud.StackResource, error) {
+	return allPages(func(token *string) ([]cloud.StackResource, *string, error) {
+		out, err := cfn(ctx, s.endpoint, "ListStackResources", s.provider.cloudFormation.ListStackResources,
+			&cloudformation.ListStackResourcesInput{StackName: &stackID, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return convert(out.StackResourceSummaries, func(x types.StackResourceSummary) cloud.StackResource {
+			return cloud.StackResource{
+				LogicalID: aws.ToString(x.LogicalResourceId), PhysicalID: aws.ToString(x.PhysicalResourceId),
+				Type: aws.ToString(x.ResourceType), Status: string(x.ResourceStatus), UpdatedAt: aws.ToTime(x.LastUpdatedTimestamp),
+			}
+		}), out.NextToken, nil
+	})
+}
+
+func (s stacks) Detect(ctx context.Context, stackID string) (string, error) {
+	out, err := cfn(ctx, s.endpoint, "DetectStackDrift", s.provider.cloudFormation.DetectStackDrift,
+		&cloudformation.DetectStackDriftInput{StackName: &stackID})
+	if err != nil {
+		return "", err
+	}
+	return aws.ToString(out.StackDriftDetectionId), nil
+}
+
+func (s stacks) Detection(ctx context.Context, detectionID string) (cloud.Detection, error) {
+	out, err := cfn(ctx, s.endpoint, "DescribeStackDriftDetectionStatus", s.provider.cloudFormation.DescribeStackDriftDetectionStatus,
+		&cloudformation.DescribeStackDriftDetectionStatusInput{StackDriftDetectionId: &detectionID})
+	if err != nil {
+		return cloud.Detection{}, err
+	}
+	answeredAt, _ := awsmiddleware.GetServerTime(out.ResultMetadata)
+	running := out.DetectionStatus == types.StackDriftDetectionStatusDetectionInProgress
+	return cloud.Detection{
+		Running: running,
+		Failed:  !running && out.DetectionStatus != types.StackDriftDetectionStatusDetectionComplete,
+		Reason:  aws.ToString(out.DetectionStatusReason), DriftStatus: string(out.StackDriftStatus),
+		StartedAt: aws.ToTime(out.Timestamp), AnsweredAt: answeredAt.UTC(),
+	}, nil
+}
+
+// Drifts asks for every status: a filter would hide UNKNOWN rows and the rows that prove coverage.
+func (s stacks) Drifts(ctx context.Context, stackID string) ([]drift.Resource, error) {
+	return allPages(func(token *string) ([]drift.Resource, *string, error) {
+		out, err := cfn(ctx, s.endpoint, "DescribeStackResourceDrifts", s.provider.cloudFormation.DescribeStackResourceDrifts,
+			&cloudformation.DescribeStackResourceDriftsInput{StackName: &stackID, MaxResults: aws.Int32(largestPage), NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return convert(out.StackResourceDrifts, func(x types.StackResourceDrift) drift.Resource {
+			return drift.Resource{
+				StackID: aws.ToString(x.StackId), LogicalID: aws.ToString(x.LogicalResourceId),
+				PhysicalID: aws.ToString(x.PhysicalResourceId), Type: aws.ToString(x.ResourceType),
+				Status: string(x.StackResourceDriftStatus), Reason: aws.ToString(x.DriftStatusReason),
+				Expected: aws.ToString(x.ExpectedProperties), Actual: aws.ToString(x.ActualProperties),
+				Differences: convert(x.PropertyDifferences, difference), CheckedAt: aws.ToTime(x.Timestamp),
+			}
+		}), out.NextToken, nil
+	})
+}
+
+func difference(d types.PropertyDifference) drift.Difference {
+	return drift.Difference{
+		Path: aws.ToString(d.PropertyPath), Type: string(d.DifferenceType),
+		Expected: aws.ToString(d.ExpectedValue), Actual: aws.ToString(d.ActualValue),
+	}
+}
