@@ -26,15 +26,6 @@ type Cause struct {
 // Incomplete gathers the targets that were not fully checked. Wholly unchecked ones come first,
 // then the most widespread cause.
 func Incomplete(targets []drift.Target) []Cause {
-	return causes(targets, (*drift.Target).Incomplete)
-}
-
-// Skipped gathers the targets that had nothing to check.
-func Skipped(targets []drift.Target) []Cause {
-	return causes(targets, func(t *drift.Target) bool { return t.Status == drift.Skipped })
-}
-
-func causes(targets []drift.Target, wanted func(*drift.Target) bool) []Cause {
 	type key struct {
 		reason string
 		partly bool
@@ -43,7 +34,7 @@ func causes(targets []drift.Target, wanted func(*drift.Target) bool) []Cause {
 	index := map[key]int{}
 	for i := range targets {
 		t := &targets[i]
-		if !wanted(t) {
+		if !t.Incomplete() {
 			continue
 		}
 		reason := reasonOf(t)
@@ -66,7 +57,7 @@ func causes(targets []drift.Target, wanted func(*drift.Target) bool) []Cause {
 	return found
 }
 
-func partly(t *drift.Target) bool { return t.Status != drift.Unchecked && t.Status != drift.Skipped }
+func partly(t *drift.Target) bool { return t.Status != drift.Unchecked }
 
 // reasonOf prefers the resources' reasons for a partly checked target, whose own merely sums them up.
 func reasonOf(t *drift.Target) string {
@@ -82,7 +73,7 @@ func reasonOf(t *drift.Target) string {
 
 func generalReason(t *drift.Target, reason string) string {
 	own := IdentityOf(t.Place, "")
-	own.add(t.StackSet, "StackSet")
+	own.names.add(t.StackSet, "StackSet")
 	general := replaceUUIDs(own.generalize(reason))
 	if strings.Contains(general, ":") {
 		general = timestamp.ReplaceAllLiteralString(general, placeholder("time"))

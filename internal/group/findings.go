@@ -94,13 +94,12 @@ func newCluster(id string, members []*drift.Finding) Cluster {
 func changeID(f *drift.Finding) string {
 	own := IdentityOf(f.Place, f.PhysicalID)
 	parts := []string{string(f.Kind), f.ResourceType, own.generalize(f.LogicalID)}
-	if f.Kind == drift.UnappliedInit {
-		// Its differences name what was edited; only the fingerprint tells two edits apart.
-		parts = append(parts, f.Fingerprint)
+	if len(f.Differences) == 0 || f.LogicalID == "" {
+		// Two deleted resources named Bucket, or two instances left behind, are alike only in the same template.
+		parts = append(parts, origin(&f.Place))
 	}
 	if len(f.Differences) == 0 {
-		// With no values to compare, two resources named Bucket are the same only in the same template.
-		return drift.ShortID("g", append(parts, origin(&f.Place), own.generalize(f.Detail))...)
+		parts = append(parts, own.generalize(f.Detail))
 	}
 	changes := make([]string, len(f.Differences))
 	for i, d := range f.Differences {
@@ -136,23 +135,23 @@ func origin(p *drift.Place) string {
 }
 
 func title(f *drift.Finding) string {
-	subject := cmp.Or(f.LogicalID, "The stack")
-	if f.ResourceType != "" && f.LogicalID != "" {
-		subject += " (" + strings.TrimPrefix(f.ResourceType, "AWS::") + ")"
+	resource := cmp.Or(f.LogicalID, "A resource")
+	if f.ResourceType != "" {
+		resource += " (" + strings.TrimPrefix(f.ResourceType, "AWS::") + ")"
 	}
 	switch f.Kind {
 	case drift.Modified, drift.Deleted:
-		return subject + " was " + string(f.Kind)
+		return resource + " was " + string(f.Kind)
 	case drift.DivergedInstance:
-		return subject + " differs from its StackSet"
+		return "Stack instance differs from its StackSet"
 	case drift.UnappliedInit:
-		return subject + " has an unapplied setup change"
+		return resource + " has an unapplied setup change"
 	case drift.MissingReference:
-		return subject + " refers to a missing parameter"
+		return "Referenced parameter " + f.LogicalID + " is missing"
 	case drift.StaleReference:
-		return subject + " refers to a changed parameter"
+		return "Referenced parameter " + f.LogicalID + " has changed"
 	}
-	return subject + ": " + string(f.Kind)
+	return resource + ": " + string(f.Kind)
 }
 
 // byUrgency puts news before known findings, then the worst first, then new before changed.

@@ -33,33 +33,42 @@ var (
 // Identity is what one copy of a resource has for itself: its account, Region, stack and id.
 type Identity struct {
 	stack string
-	// names runs from the most specific, because a stack id holds the account and Region too.
-	names []name
+	// ids are replaced before names, because a stack id holds the stack's name, account and Region.
+	ids, names names
 }
 
 type name struct{ text, placeholder string }
 
+type names []name
+
 // IdentityOf collects the names of a place and, if there is one, of a resource in it.
 func IdentityOf(p drift.Place, physicalID string) Identity {
 	id := Identity{stack: p.Stack}
-	id.add(p.StackID, "stack id")
+	id.ids.add(p.StackID, "stack id")
 	if physicalID != p.Stack {
-		id.add(physicalID, "resource")
+		id.ids.add(physicalID, "resource")
 	}
 	// A queue's id is a URL and a topic's an ARN, while values often hold just the name at the end.
 	if tail := physicalID[strings.LastIndexAny(physicalID, "/:")+1:]; tail != physicalID && len(tail) >= shortestStem {
-		id.add(tail, "resource name")
+		id.ids.add(tail, "resource name")
 	}
-	id.add(p.Stack, "stack")
-	id.add(p.Account, "account")
-	id.add(p.Region, "region")
+	id.names.add(p.Stack, "stack")
+	id.names.add(p.Account, "account")
+	id.names.add(p.Region, "region")
 	return id
 }
 
-func (id *Identity) add(text, label string) {
+func (all *names) add(text, label string) {
 	if len(text) >= shortestName {
-		id.names = append(id.names, name{text, placeholder(label)})
+		*all = append(*all, name{text, placeholder(label)})
 	}
+}
+
+func (all *names) replace(text string) string {
+	for _, n := range *all {
+		text = replaceWhole(text, n.text, n.placeholder)
+	}
+	return text
 }
 
 // Generalize replaces the identity's names in both sides of a difference, so that the same
@@ -69,11 +78,7 @@ func (id Identity) Generalize(expected, actual string) (string, string) {
 }
 
 func (id Identity) generalize(text string) string {
-	text = replaceWords(text, id.generatedName)
-	for _, n := range id.names {
-		text = replaceWhole(text, n.text, n.placeholder)
-	}
-	return text
+	return id.names.replace(replaceWords(id.ids.replace(text), id.generatedName))
 }
 
 // generatedName recognises STACK-LOGICALID-RANDOM, the name that CloudFormation gives a resource
@@ -81,7 +86,7 @@ func (id Identity) generalize(text string) string {
 func (id Identity) generatedName(word string) string {
 	rest, random := cutLast(word)
 	stem, logicalID := cutLast(rest)
-	if len(random) < 12 || len(random) > 13 || stem == "" || len(stem) > len(id.stack) {
+	if len(random) < 12 || len(random) > 13 || stem == "" || len(stem) > len(id.stack) || word == id.stack {
 		return word
 	}
 	if len(stem) < min(shortestStem, len(id.stack)) || !strings.EqualFold(stem, id.stack[:len(stem)]) {

@@ -111,7 +111,7 @@ func (m *message) entry(e view.Entry) {
 		dot(e.Severity)+view.Join(": ", "*"+Text(e.Heading(), 120)+"*", Text(e.Why, lineLimit)),
 		Text(e.Title, lineLimit), labelled("Where", e.Where), values(e))
 	m.add(Part{Small: true}, append(facts(e.Facts),
-		labelled("Next", e.Next), view.Join(" · ", Link(e.Link, "Open the stack"), Text(e.ID, 80)))...)
+		labelled(e.Next.Label, e.Next.Text), view.Join(" · ", Link(e.Link, "Open the stack"), Text(e.ID, 80)))...)
 }
 
 func dot(severity drift.Severity) string {
@@ -126,8 +126,15 @@ func dot(severity drift.Severity) string {
 	return "🔵 "
 }
 
+// entryLine still names the dependent stacks, since they make a small change matter.
 func entryLine(e view.Entry) string {
-	return dot(e.Severity) + "*" + Text(e.Heading(), 120) + "*: " + view.Join(" · ", Text(e.Title, 200), Text(e.Where, 200))
+	parts := []string{Text(e.Title, 200), Text(e.Where, 200)}
+	for _, f := range e.Facts {
+		if f.Label == view.ImportedBy || f.Label == view.ReadBy {
+			parts = append(parts, Text(strings.ToLower(f.Label)+" "+f.Text, 100))
+		}
+	}
+	return dot(e.Severity) + "*" + Text(e.Heading(), 120) + "*: " + view.Join(" · ", parts...)
 }
 
 func values(e view.Entry) string {

@@ -70,7 +70,7 @@ func (m *markdownWriter) entry(e view.Entry) {
 	m.fenced("diff", lines)
 	facts := append([]view.Fact{}, e.Facts...)
 	if len(e.Steps) == 0 {
-		facts = append(facts, view.Fact{Label: "Next", Text: e.Next})
+		facts = append(facts, e.Next)
 	}
 	m.facts(append(facts, view.Fact{Label: "Id", Text: e.ID, Link: e.Link}))
 	m.steps(e)
@@ -123,7 +123,7 @@ func (m *markdownWriter) facts(facts []view.Fact) {
 		if f.Text == "" {
 			continue
 		}
-		line := "- **" + f.Label + ":** " + prose(f.Text)
+		line := "- **" + prose(f.Label) + ":** " + prose(f.Text)
 		if f.Link != "" {
 			line += " ([console](<" + f.Link + ">))"
 		}

@@ -82,7 +82,7 @@ func writeDataList[T any](w io.Writer, name string, items []T, shape func(T) any
 
 func newPageGroup(c group.Cluster, sweep *drift.Sweep) pageGroup {
 	g := pageGroup{Entry: view.NewEntry(c, sweep, view.Full())}
-	g.Next = "" // the steps are there in full
+	g.Next = view.Fact{} // the steps are there in full
 	for _, f := range c.Members {
 		m := member{
 			ID: view.Visible(f.ID), Severity: f.Severity, Account: view.Visible(f.Account), Region: view.Visible(f.Region),

@@ -31,7 +31,7 @@ func writeText(w io.Writer, r *drift.Report, o Options) {
 	t.body(s)
 	t.footer(s)
 	if len(s.Groups)+len(s.Asides) > 0 {
-		t.faint("Add --verbose for every place, what was set aside, and the commands to revert, accept or ignore.")
+		t.faint("\nAdd --verbose for every place, what was set aside, and the commands to revert, accept or ignore.")
 	}
 }
 
@@ -42,7 +42,7 @@ func Mail(s view.Summary) string {
 	t.body(s)
 	t.footer(s)
 	if len(s.Groups) > 0 {
-		t.line("The whole report has the commands to revert, accept or ignore each finding.")
+		t.line("\nThe whole report has the commands to revert, accept or ignore each finding.")
 	}
 	return out.String()
 }
@@ -121,7 +121,7 @@ func (t textWriter) entry(e view.Entry, sweep view.Sweep) {
 		}
 	}
 	if t.members == nil {
-		t.field("Next", e.Next)
+		t.field(e.Next.Label, e.Next.Text)
 	} else {
 		t.steps(e)
 		t.places(t.members[e.ID], sweep)

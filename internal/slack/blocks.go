@@ -60,7 +60,11 @@ func Compose(subject, body string) Post {
 }
 
 func reportPayload(s view.Summary) []byte {
-	build := func(s view.Summary) payload { return newPayload(mrkdwn.Title(s), mrkdwn.Report(s)) }
+	build := func(s view.Summary) payload {
+		p := newPayload(mrkdwn.Title(s), mrkdwn.Report(s))
+		p.Text = view.Join("\n", p.Text, mrkdwn.Text(s.Foremost(), 250))
+		return p
+	}
 	return build(mrkdwn.Shorten(s).Fit(payloadLimit, func(s view.Summary) int {
 		p := build(s)
 		return max(len(p.encode()), len(p.Blocks)*payloadLimit/blockLimit)

@@ -28,11 +28,8 @@ func NewGap(c group.Cause) Gap {
 		}
 		unreadable = append(unreadable, t.Unreadable...)
 	}
-	switch {
-	case c.Partly:
+	if c.Partly {
 		outcome = " partly checked"
-	case c.Targets[0].Status == drift.Skipped:
-		outcome = " skipped"
 	}
 	return Gap{
 		Count: len(c.Targets), What: Count(len(c.Targets), noun) + outcome,
@@ -81,8 +78,8 @@ func suppressed(findings []drift.Finding) Aside {
 	for i := range findings {
 		by[findings[i].SuppressedBy]++
 	}
-	text := Join(": ", Count(len(findings), "finding"), Join(", ",
-		tally(by[drift.ByProof], "proved equivalent"), tally(by[drift.ByPreset], "by preset"), tally(by[drift.ByRule], "by your rules")))
+	text := Count(len(findings), "finding") + " (" + Join(", ",
+		tally(by[drift.ByProof], "proved equivalent"), tally(by[drift.ByPreset], "by preset"), tally(by[drift.ByRule], "by your rules")) + ")"
 	return Aside{Fact{Label: SuppressedLabel, Text: text}, len(findings), func(yield func(string) bool) {
 		for _, c := range group.Clusters(findings) {
 			e := NewEntry(c, &drift.Sweep{}, Brief())

@@ -32,8 +32,8 @@ type Entry struct {
 	Differences     []Change `json:"differences"`
 	MoreDifferences int      `json:"moreDifferences,omitempty"`
 	Facts           []Fact   `json:"facts"`
-	// Next is the first of the next steps, in one sentence.
-	Next  string       `json:"next,omitempty"`
+	// Next is the first of the next steps, without its commands.
+	Next  Fact         `json:"next,omitzero"`
 	Steps []drift.Step `json:"nextSteps,omitempty"`
 	Link  string       `json:"link,omitempty"`
 }
@@ -52,6 +52,12 @@ type Fact struct {
 	Text  string `json:"text"`
 	Link  string `json:"link,omitempty"`
 }
+
+// The labels of the facts that name dependent stacks.
+const (
+	ImportedBy = "Imported by"
+	ReadBy     = "Read by"
+)
 
 func (f Fact) String() string { return f.Label + ": " + f.Text }
 
@@ -145,8 +151,8 @@ func changes(differences []drift.Difference, depth Depth) []Change {
 	for _, d := range first(worstFirst, depth.Differences) {
 		c := Change{Path: Line(d.Path, 200)}
 		c.Expected, c.Actual = sides(d, depth.ValueLength)
-		if d.Masked {
-			c.Note = "masked"
+		if d.Masked && c.Expected == c.Actual {
+			c.Note = "the hidden values differ"
 		}
 		shown = append(shown, c)
 	}
@@ -189,8 +195,8 @@ func facts(members []*drift.Finding, depth Depth) []Fact {
 		{Label: "Detail", Text: sentence(lead.Detail)},
 		{Label: "Shown", Text: example(members)},
 		{Label: "Routine", Text: presetHint(lead)},
-		{Label: "Imported by", Text: list(distinct(importers, strings.TrimSpace), depth.Names)},
-		{Label: "Read by", Text: list(distinct(readers, strings.TrimSpace), depth.Names)},
+		{Label: ImportedBy, Text: list(distinct(importers, strings.TrimSpace), depth.Names)},
+		{Label: ReadBy, Text: list(distinct(readers, strings.TrimSpace), depth.Names)},
 		Attribution(members),
 	}
 	return slices.DeleteFunc(all, func(f Fact) bool { return f.Text == "" })
@@ -240,15 +246,16 @@ func Attribution(members []*drift.Finding) Fact {
 	return Fact{Label: "Likely changed by", Text: text, Link: Link(f.ChangedBy.Link)}
 }
 
-func nextInBrief(all []drift.Step) string {
+// nextInBrief keeps whole sentences, as many as fit: the later ones hold the caveats.
+func nextInBrief(all []drift.Step) Fact {
 	if len(all) == 0 {
-		return ""
+		return Fact{}
 	}
-	text, _, _ := strings.Cut(all[0].Text, "\n")
-	if opening, _, found := strings.Cut(text, ". "); found {
-		text = opening
+	text := Line(all[0].Text, 280)
+	if end := strings.LastIndex(text, ". "); end > 0 && strings.HasSuffix(text, "…") {
+		text = text[:end+1]
 	}
-	return Line(strings.TrimRight(text, ".:"), 240) + "."
+	return Fact{Label: "Next (" + Line(all[0].Action, 20) + ")", Text: text}
 }
 
 // steps never shortens a command, since half of one could do harm.

@@ -80,6 +80,14 @@ func Summarize(r *drift.Report, o Options) Summary {
 	return s
 }
 
+// Foremost names the most pressing group in one line, or returns "" when there is none.
+func (s Summary) Foremost() string {
+	if len(s.Groups) == 0 {
+		return ""
+	}
+	return Join(": ", s.Groups[0].Title, s.Groups[0].Why)
+}
+
 // Section is a titled run of groups.
 type Section struct {
 	Title   string

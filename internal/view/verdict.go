@@ -95,7 +95,7 @@ func totals(r *drift.Report, groups int) []Fact {
 	if c.Targets > 0 {
 		statuses := Join(", ", tally(c.Drifted, "drifted"), tally(c.Clean, "clean"), tally(c.Partial, "partly checked"),
 			tally(c.Unchecked, "not checked"), tally(c.Skipped, "skipped"))
-		found = append(found, Fact{Label: "Swept", Text: Count(c.Targets, reportNoun(r)) + " (" + statuses + ")"})
+		found = append(found, Fact{Label: "Coverage", Text: Count(c.Targets, reportNoun(r)) + " (" + statuses + ")"})
 	}
 	return found
 }

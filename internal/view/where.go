@@ -7,6 +7,9 @@ import (
 	"driftsweep/internal/drift"
 )
 
+// fewNames is how many stacks, Regions or accounts a line names before it counts the rest.
+const fewNames = 3
+
 // Account names an account as people know it, with its id.
 func Account(p *drift.Place) string {
 	if p.AccountName == "" {
@@ -29,11 +32,11 @@ func where(places []*drift.Place) string {
 	if p := places[0]; len(places) == 1 && p.RootStack != "" && p.StackSet == "" {
 		what += " (nested in " + name(p.RootStack) + ")"
 	}
-	inRegions := list(regions, 3)
-	if len(regions) > 3 {
+	inRegions := list(regions, fewNames)
+	if len(regions) > fewNames {
 		inRegions = Count(len(regions), "Region")
 	}
-	return Join(", ", Join(" in ", what, inRegions), some(distinct(places, Account), "account"))
+	return Join(", ", Join(" in ", what, inRegions), accounts(distinct(places, Account)))
 }
 
 // ownStack leaves out an instance's stack, whose name is the StackSet's plus a random id.
@@ -45,13 +48,23 @@ func ownStack(p *drift.Place) string {
 }
 
 func some(names []string, noun string) string {
-	switch len(names) {
-	case 0:
+	switch {
+	case len(names) == 0:
 		return ""
-	case 1:
+	case len(names) == 1:
 		return noun + " " + name(names[0])
+	case len(names) <= fewNames:
+		return noun + "s " + list(names, fewNames)
 	}
-	return Count(len(names), noun) + ": " + list(names, 3)
+	return Count(len(names), noun) + " (" + list(names, fewNames) + ")"
+}
+
+// accounts always gives the count, which is what tells one slip from a change across the organization.
+func accounts(labels []string) string {
+	if len(labels) < 2 {
+		return some(labels, "account")
+	}
+	return Count(len(labels), "account") + ": " + list(labels, fewNames)
 }
 
 func placesOfFindings(findings []*drift.Finding) []*drift.Place {
