@@ -57,14 +57,17 @@ type Sealer struct {
 	resourceType     string
 	expected, actual any
 	known            []string
+	// template is the expected document, if it hides values that the actual one may show.
+	template any
 }
 
 // For returns a Sealer for a resource with these decoded property documents, which may be nil.
 func (m Masker) For(resourceType string, expected, actual any) Sealer {
-	return Sealer{
-		masker: m, resourceType: resourceType, expected: expected, actual: actual,
-		known: namedSecrets(expected, actual),
+	s := Sealer{masker: m, resourceType: resourceType, expected: expected, actual: actual, known: namedSecrets(expected, actual)}
+	if hidesValues(expected) {
+		s.template = expected
 	}
+	return s
 }
 
 // Seal is Masker.Seal with the documents' help.
@@ -74,7 +77,7 @@ func (s Sealer) Seal(d drift.Difference) drift.Difference {
 
 	w := walker{resourceType: s.resourceType, known: s.known}
 	expected := w.side(path, d.Expected, s.expected, s.actual)
-	w.public = publicLeaves(d.Expected, path, s.expected)
+	w.public = publicLeaves(d.Expected, path, s.template)
 	actual := w.side(path, d.Actual, s.actual, s.expected)
 	d.Masked = d.Masked || expected != d.Expected || actual != d.Actual
 

@@ -32,8 +32,8 @@ var (
 		query string parameter option property label filter group lookup payload record schema map`)
 )
 
-// secretName reports whether a property, tag or option with this name holds a secret.
-func secretName(name string) bool {
+// SecretName reports whether a property, tag or option with this name holds a secret.
+func SecretName(name string) bool {
 	words := significantWords(name)
 	if len(words) == 0 || notSecret[lastTwo(words)] {
 		return false

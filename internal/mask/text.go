@@ -5,29 +5,17 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"driftsweep/internal/property"
 )
 
 // A detector finds one sort of secret in running text.
 type detector struct {
 	// hints are lower-case; text without any of them is not searched.
 	hints []string
-	// pattern's last group is the secret.
+	// pattern's only group is the secret.
 	pattern *regexp.Regexp
-	// confirm, if set, has the final say. It gets the groups and the text after the match.
-	confirm func(groups []string, rest string) bool
+	// confirm, if set, has the final say.
+	confirm func(secret string) bool
 }
-
-const (
-	urlTail     = `[^\s"'<>\\]+`
-	quotedValue = `\\"(?:[^\\]|\\[^"])*\\"|"(?:[^"\\]|\\.)*"|'[^']*'`
-	secretHint  = `(?i:pass|pw|secret|token|key|cred|auth|psk|pat|dsn|salt|hook|connection|external)`
-	// hintedName narrows the search to names that endsInSecret might accept.
-	hintedName = `[\w.-]*` + secretHint + `[\w.-]*`
-)
-
-var nameHints = strings.Fields("pass pw secret token key cred auth psk pat dsn salt hook connection external")
 
 var detectors = []detector{
 	{
@@ -36,9 +24,9 @@ var detectors = []detector{
 	},
 	{ // The user name goes too, since some services put the token there.
 		hints:   []string{"@"},
-		pattern: regexp.MustCompile(`://([^\s/:@"]*:[^\s"]*|[^\s/:"?#]+)@`),
-		confirm: func(groups []string, _ string) bool {
-			return groups[1] != "git" && !hostAndPort.MatchString(groups[1])
+		pattern: regexp.MustCompile(`://([^\s/:"]*:[^\s"]*|[^\s/:"?#]+)@`),
+		confirm: func(secret string) bool {
+			return secret != "git" && !hostAndPort.MatchString(secret)
 		},
 	},
 	{ // Connection strings without a scheme: Go's MySQL driver and Oracle's thin driver.
@@ -50,7 +38,7 @@ var detectors = []detector{
 		hints: []string{"://"},
 		pattern: regexp.MustCompile(`(?i)https?://(?:(?:[\w-]+\.)*(?:web)?hooks?\.[\w.:-]+/|` +
 			`(?:events\.(?:eu\.)?pagerduty\.com|api\.telegram\.org|chat\.googleapis\.com|alert\.victorops\.com|hc-ping\.com)/|` +
-			`[\w.:-]+/(?:[\w.-]+/)*?(?:incoming-?)?(?:web)?hooks?\w*/)(` + urlTail + `)`),
+			`[\w.:-]+/(?:[\w.-]+/)*?(?:incoming-?)?(?:web)?hooks?\w*/)([^\s"'<>\\]+)`),
 	},
 	{
 		hints:   []string{"?"},
@@ -59,18 +47,7 @@ var detectors = []detector{
 	{
 		hints:   []string{"bearer ", "basic ", "token "},
 		pattern: regexp.MustCompile(`\b(?:(?i:bearer|basic)|Token) +([\w+/=.~-]{8,})`),
-		confirm: func(groups []string, _ string) bool { return !isWord(strings.TrimSuffix(groups[1], ".")) },
-	},
-	{
-		hints: nameHints,
-		pattern: regexp.MustCompile(`(:?)(` + hintedName + `)(\\?["']?[ \t]*[=:][ \t]*)` +
-			`(` + quotedValue + `|\{[^{}"]*\}|[^\s"'&;{\[][^\s"&;]*)`),
-		confirm: isSecretAssignment,
-	},
-	{
-		hints:   []string{"--"},
-		pattern: regexp.MustCompile(`(--` + hintedName + `) +(` + quotedValue + `|[^\s"'-][^\s"]*)`),
-		confirm: func(groups []string, _ string) bool { return endsInSecret(groups[1]) },
+		confirm: func(secret string) bool { return !isWord(strings.TrimSuffix(secret, ".")) },
 	},
 	{
 		hints:   []string{"curl "},
@@ -91,7 +68,7 @@ var (
 	// awsSecretKey has no prefix to know it by, only its length and its randomness.
 	awsSecretKey = detector{
 		pattern: regexp.MustCompile(`(?:^|[\s"'=,])([A-Za-z0-9/+]{40})(?:$|[\s"',;])`),
-		confirm: func(groups []string, _ string) bool { return looksRandom(groups[1]) },
+		confirm: func(secret string) bool { return looksRandom(secret) },
 	}
 )
 
@@ -106,7 +83,7 @@ func Text(s string) string {
 	if len(s) >= 40 {
 		s = awsSecretKey.mask(s)
 	}
-	return s
+	return maskAssignments(s)
 }
 
 func (d detector) mask(text string) string {
@@ -116,53 +93,17 @@ func (d detector) mask(text string) string {
 		if match == nil {
 			return out.String() + text
 		}
-		start, end := match[len(match)-2], match[len(match)-1]
-		if d.confirm == nil || d.confirm(groupsOf(text, match), text[match[1]:]) {
-			out.WriteString(text[:start] + keepQuotes(text[start:end]))
+		start, end := match[2], match[3]
+		if d.confirm == nil || d.confirm(text[start:end]) {
+			out.WriteString(text[:start] + Placeholder)
 			text = text[end:]
 			continue
 		}
-		// What was taken for a value may itself hold a secret, as in path=/login?password=x.
+		// What was wrongly taken for a secret may hold a real one further on.
 		resume := max(start, 1)
-		if start > 0 && text[start-1] == ':' && start-1 > match[0] {
-			resume = start - 1
-		}
 		out.WriteString(text[:resume])
 		text = text[resume:]
 	}
-}
-
-func groupsOf(text string, match []int) []string {
-	groups := make([]string, len(match)/2)
-	for i := range groups {
-		groups[i] = text[match[2*i]:match[2*i+1]]
-	}
-	return groups
-}
-
-func keepQuotes(secret string) string {
-	for _, quote := range []string{`\"`, `"`, `'`} {
-		if strings.HasPrefix(secret, quote) {
-			return quote + Placeholder + quote
-		}
-	}
-	return Placeholder
-}
-
-var authSchemes = property.SetOf("Bearer Basic Token bearer basic")
-
-// isSecretAssignment tells password=x from an ARN's ":secret:name" and from "ExpiredToken: The token has expired".
-func isSecretAssignment(groups []string, rest string) bool {
-	afterColon, name, separator, value := groups[1] != "", groups[2], groups[3], groups[4]
-	bare := strings.Trim(value, `\"',}`)
-	switch {
-	case !endsInSecret(name), afterColon && separator == ":":
-		return false
-	case bare == "", bare == Placeholder, isBoolean(bare), wholeARN.MatchString(bare), authSchemes[bare]:
-		return false
-	}
-	isProse := separator == ": " && isWord(value) && len(rest) > 1 && rest[0] == ' '
-	return !isProse || strings.Contains(strings.ToLower(name), "pass")
 }
 
 // isWord reports whether text is letters only, with no capital after the first.

@@ -2,7 +2,6 @@ package mask
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -126,54 +125,6 @@ func harmlessBesideCredential(path property.Path, text string) bool {
 
 func isBoolean(text string) bool {
 	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
-}
-
-// publicLeaves deals with a template that hides a value behind a dynamic reference or NoEcho's
-// asterisks. The live side then holds that value in clear, on any path and perhaps at another
-// index, so only what the template also holds may be shown. It returns nil if nothing is hidden.
-func publicLeaves(expected string, path property.Path, document any) property.Set {
-	template := property.Decode(expected)
-	if template == nil && property.IsIndex(path.Last()) {
-		template = property.At(document, path.Parent()...)
-	}
-	if text := property.Encode(template); !strings.Contains(text, "{{resolve:") && !strings.Contains(text, "****") {
-		return nil
-	}
-	public := property.Set{}
-	property.Leaves(template, func(text string) { public[text] = true })
-	return public
-}
-
-// namedSecrets collects the values that the documents themselves call a password, token or key.
-func namedSecrets(documents ...any) []string {
-	const shortest = 8 // Shorter values turn up in unrelated text by chance.
-	var secrets []string
-	var collect func(value any)
-	collect = func(value any) {
-		switch v := value.(type) {
-		case []any:
-			for _, item := range v {
-				collect(item)
-			}
-		case map[string]any:
-			for key, member := range v {
-				text, _ := member.(string)
-				if len(text) >= shortest && !wholeARN.MatchString(text) &&
-					(endsInSecret(key) || isPairValue(key) && slices.ContainsFunc(pairNames(v), endsInSecret)) {
-					secrets = append(secrets, text)
-				}
-				collect(member)
-			}
-		}
-	}
-	collect(documents)
-	slices.SortFunc(secrets, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(b) - len(a)
-		}
-		return strings.Compare(a, b)
-	})
-	return slices.Compact(secrets)
 }
 
 // followsSecretFlag reports whether a command's argument comes after a flag such as --password.

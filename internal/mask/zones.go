@@ -70,7 +70,7 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 		return environment
 	case isPairValue(key) && secretPair(path, holders):
 		return opaque
-	case parent == credential, secretName(conditionKey(path)),
+	case parent == credential, SecretName(conditionKey(path)),
 		slices.ContainsFunc(holders, func(holder any) bool { return followsSecretFlag(key, holder) }):
 		return credential
 	}
@@ -131,7 +131,7 @@ func secretPair(path property.Path, holders []any) bool {
 		// Elastic Beanstalk keeps variables among its other options.
 		namespace := property.TextAt(holder, "Namespace")
 		if strings.HasSuffix(namespace, ":application:environment") ||
-			slices.ContainsFunc(pairNames(holder), secretName) ||
+			slices.ContainsFunc(pairNames(holder), SecretName) ||
 			property.TextAt(holder, "OptionName") == "EnvironmentVariables" ||
 			property.TextAt(holder, "OptionName") != "" && namespace == "" ||
 			property.TextAt(holder, "IsValueSecret") == "true" {

@@ -1,0 +1,111 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"driftsweep/internal/property"
+)
+
+// maxPairings bounds the work on one resource. Past it, lists count as different and are reported.
+const maxPairings = 200_000
+
+func (s *subject) mayPair() bool {
+	s.pairings++
+	return s.pairings <= maxPairings
+}
+
+// unordered reports whether the list at a path is a set to the service that reads it.
+func (s *subject) unordered(path property.Path) bool {
+	if s.readingOf(path) == asDocument {
+		// An event pattern's lists are alternatives.
+		return slices.Contains(path, "EventPattern") || slices.Contains(path, "FilterPolicy")
+	}
+	return !property.IsIndex(path.Last()) && (strings.HasSuffix(path.Last(), "Tags") || anyOrder.covers(s.resourceType, path))
+}
+
+func (s *subject) sameLists(c change) (proof, bool) {
+	expected, actual := asList(c.expected), asList(c.actual)
+	if len(expected) != len(actual) {
+		return nil, false
+	}
+	if why, ok := s.sameInOrder(c.path, expected, actual); ok {
+		return why, true
+	}
+	if !s.unordered(c.path) || repeatsName(expected) {
+		return nil, false
+	}
+	lost, _, why := s.unmatched(c.path, expected, actual)
+	return proof{reasonOrder}.and(why...), len(lost) == 0
+}
+
+func (s *subject) sameInOrder(path property.Path, expected, actual []any) (proof, bool) {
+	var why proof
+	for i := range expected {
+		reasons, ok := s.same(change{path.Item(i), expected[i], actual[i]})
+		if !ok {
+			return nil, false
+		}
+		why = why.and(reasons...)
+	}
+	return why, true
+}
+
+// repeatsName reports whether two items set the same thing. One of them wins, so their order matters.
+func repeatsName(items []any) bool {
+	seen := property.Set{}
+	for _, item := range items {
+		name := ""
+		for _, label := range []string{"Name", "Key", "ParameterName", "OptionName"} {
+			name += property.TextAt(item, label)
+		}
+		if name == "" {
+			continue
+		}
+		name += " " + property.TextAt(item, "Namespace") + " " + property.TextAt(item, "ResourceName")
+		if seen[name] {
+			return true
+		}
+		seen[name] = true
+	}
+	return false
+}
+
+// unmatched pairs each item with at most one equivalent on the other side, and returns the indexes left over.
+func (s *subject) unmatched(path property.Path, expected, actual []any) (lost, gained []int, why proof) {
+	// Identical items pair off by look-up, which keeps long lists out of the quadratic search.
+	waiting := map[string][]int{}
+	for j, item := range actual {
+		key := property.Encode([]any{item})
+		waiting[key] = append(waiting[key], j)
+	}
+	var unpaired []int
+	for i, item := range expected {
+		if key := property.Encode([]any{item}); len(waiting[key]) > 0 {
+			waiting[key] = waiting[key][1:]
+		} else {
+			unpaired = append(unpaired, i)
+		}
+	}
+	for _, indexes := range waiting {
+		gained = append(gained, indexes...)
+	}
+	slices.Sort(gained)
+
+	for _, i := range unpaired {
+		var reasons proof
+		match := -1
+		for k := 0; k < len(gained) && match < 0 && s.mayPair(); k++ {
+			var ok bool
+			if reasons, ok = s.same(change{path.Item(i), expected[i], actual[gained[k]]}); ok {
+				match = k
+			}
+		}
+		if match < 0 {
+			lost = append(lost, i)
+			continue
+		}
+		gained, why = slices.Delete(gained, match, match+1), why.and(reasons...)
+	}
+	return lost, gained, why
+}

@@ -1,0 +1,120 @@
+package judge
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"driftsweep/internal/property"
+)
+
+// reading says who reads the value at a path, and so which differences cannot matter.
+type reading int
+
+const (
+	// asProperty is read by an AWS service against its schema. Every general rule applies.
+	asProperty reading = iota
+	// asPolicy is a policy's Statement or part of one, read by IAM's grammar.
+	asPolicy
+	// asDocument lies inside JSON with a grammar of its own, such as an event pattern or a state machine.
+	// Only white space and the order of keys are known not to matter.
+	asDocument
+	// asWritten is text for a person or an application, such as a variable's value. Every character counts.
+	asWritten
+)
+
+var (
+	documentNames = property.SetOf(`EventPattern FilterPolicy Pattern Definition DefinitionString Content Body
+		DashboardBody Schema Input InputTemplate TemplateBody Payload Document`)
+	writtenNames = property.SetOf(`Value Values DefaultValue ParameterValue HeaderValue Key Name Description
+		UserData SecretString SearchString MessageBody ZipFile Password`)
+	// freeFormMaps have keys that the user chose.
+	freeFormMaps = property.SetOf(`Variables StageVariables EnvironmentVariables Parameters Properties Options
+		DockerLabels Labels DriverOpts DefaultArguments NonOverridableArguments Arguments AdvancedOptions
+		RequestTemplates ResponseTemplates RequestParameters ResponseParameters DefinitionSubstitutions
+		ConnectionProperties ConfigurationProperties HyperParameters Annotations Metadata Attributes`)
+	// schemaKey is how resource schemas spell a property. Other keys are the user's, or a document's.
+	schemaKey = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+)
+
+func (s *subject) readingOf(path property.Path) reading {
+	for i, key := range path {
+		parent, isItem := path[:i], property.IsIndex(key)
+		switch {
+		case key == "Statement" && holdsPolicy(s.resourceType, parent):
+			return asPolicy
+		case s.holdsDocument(parent):
+			return asDocument
+		case isItem && commandLists[parent.Last()], !isItem && s.isFreeForm(parent), writtenNames[key]:
+			return asWritten
+		case !isItem && i > 0 && !schemaKey.MatchString(key) && !strings.Contains(parent.String(), "Policy"):
+			// Redrive, delivery and lifecycle policies have such keys too, but their services convert types.
+			return asDocument
+		}
+	}
+	return asProperty
+}
+
+func (s *subject) holdsDocument(path property.Path) bool {
+	name := path.Last()
+	if name == "Schema" && strings.HasPrefix(s.resourceType, "Cognito::") {
+		return false
+	}
+	return documentNames[name] && !holdsPolicy(s.resourceType, path)
+}
+
+func (s *subject) isFreeForm(path property.Path) bool {
+	name := path.Last()
+	return freeFormMaps[name] || strings.HasSuffix(name, "Tags") ||
+		name == "Environment" && !strings.HasPrefix(s.resourceType, "Lambda::") && !strings.HasPrefix(s.resourceType, "CodeBuild::")
+}
+
+// holdsPolicy reports whether the value at a path is an IAM policy, if it has a Statement at all.
+func holdsPolicy(resourceType string, path property.Path) bool {
+	switch name := path.Last(); name {
+	case "", "Content", "Document":
+		return strings.HasSuffix(resourceType, "Policy") && !strings.HasPrefix(resourceType, "FMS::")
+	default:
+		return strings.Contains(name, "Polic") && name != "FilterPolicy"
+	}
+}
+
+var (
+	// meaningfulWhenEmpty do something else when left out: keep the query, allow all egress, use a default.
+	meaningfulWhenEmpty = property.SetOf(`SecurityGroupEgress ReplaceKeyPrefixWith ReplaceKeyWith Query Default
+		DefaultValue EntryPoint Delimiter FieldDelimiter Separator Input InputTemplate ExcludeCharacters
+		PublicAccessCidrs AllowedValues`)
+	// inertObjects configure nothing when empty. Many other objects act by being there, as WAF's Block does.
+	inertObjects = property.SetOf(`Environment VpcConfig VPCConfig Configuration DeadLetterConfig FilterCriteria
+		DestinationConfig OnFailure OnSuccess RoutingConfig NotificationConfiguration LifecycleConfiguration
+		CorsConfiguration Metadata ImageConfig RedrivePolicy DeliveryPolicy FilterPolicy AttributeMapping`)
+)
+
+// emptyMeansAbsent reports whether a value is absent, or so empty that it might as well be.
+func (s *subject) emptyMeansAbsent(path property.Path, value any) bool {
+	if value == nil {
+		return true
+	}
+	name := path.Last()
+	if !schemaKey.MatchString(name) || meaningfulWhenEmpty[name] ||
+		s.isFreeForm(path.Parent()) || s.readingOf(path.Parent()) != asProperty {
+		return false
+	}
+	switch v := value.(type) {
+	case string:
+		return v == ""
+	case []any:
+		return len(v) == 0
+	case map[string]any:
+		return s.isInert(name) && !slices.ContainsFunc(keysOf(v), func(key string) bool {
+			return !s.emptyMeansAbsent(path.Child(key), v[key])
+		})
+	}
+	return false
+}
+
+// isInert also accepts a plural name, which is a map's.
+func (s *subject) isInert(name string) bool {
+	plural := strings.HasSuffix(name, "s") && !strings.HasSuffix(name, "ss") && !strings.HasPrefix(name, "All")
+	return !strings.HasPrefix(s.resourceType, "WAF") && (inertObjects[name] || plural)
+}
