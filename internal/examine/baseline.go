@@ -38,9 +38,9 @@ func (e *Examiner) StackSet(ctx context.Context, _ drift.SetAdmin, set cloud.Sta
 	switch {
 	case problem != nil:
 		baseline.Problem = fmt.Sprintf("in StackSet %s, %v", set.Name, problem)
-		return baseline, nil, nil //nolint:nilerr // The Baseline carries the problem.
+		return baseline, nil, nil
 	case t.Transformed():
-		baseline.Problem = fmt.Sprintf("StackSet %s uses a transform, which rewrites its template in each account", set.Name)
+		baseline.Problem = fmt.Sprintf("StackSet %s uses a transform or a module, which rewrites its template in each account", set.Name)
 		return baseline, nil, nil
 	}
 	baseline.Template = e.Masker.Hash(t.Canonical())

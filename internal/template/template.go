@@ -48,8 +48,15 @@ func sortDependencies(resource *Node) {
 	}
 }
 
-// Transformed reports whether a transform or macro rewrites the template before it is deployed.
-func (t Template) Transformed() bool { return t.Get("Transform") != nil || callsMacro(t.Node) }
+// Transformed reports whether a transform, macro or module rewrites the template before it is deployed.
+func (t Template) Transformed() bool {
+	for _, resource := range t.Get("Resources").All() {
+		if strings.HasSuffix(resource.Get("Type").Value(), "::MODULE") {
+			return true
+		}
+	}
+	return t.Get("Transform") != nil || callsMacro(t.Node)
+}
 
 func callsMacro(n *Node) bool {
 	for key, value := range n.Fields {
