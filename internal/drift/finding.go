@@ -3,6 +3,7 @@
 package drift
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -92,6 +93,12 @@ type Place struct {
 	RootStack string `json:"rootStack,omitempty"`
 	// Admin says where the StackSet lives, which is rarely where the instance does.
 	Admin SetAdmin `json:"stackSetAdmin,omitzero"`
+}
+
+// ComparePlaces orders places by account, Region and name.
+func ComparePlaces(a, b *Place) int {
+	return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Stack, b.Stack),
+		cmp.Compare(a.StackSet, b.StackSet), cmp.Compare(a.StackID, b.StackID))
 }
 
 // SetAdmin is the account and Region from which a StackSet is administered.

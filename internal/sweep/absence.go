@@ -1,0 +1,59 @@
+package sweep
+
+import (
+	"slices"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/history"
+	"driftsweep/internal/rules"
+)
+
+// absenceJudge returns what decides about a recorded finding that this sweep did not find again.
+// Only a fresh look at the resource, or the end of its stack, resolves one.
+func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift.Finding) history.Absence {
+	byStack := make(map[string]*drift.Target, len(h.targets))
+	unlisted := map[drift.Place]bool{}
+	for i := range h.targets {
+		if t := &h.targets[i]; t.StackID != "" {
+			byStack[t.StackID] = t
+		} else {
+			unlisted[drift.Place{Account: t.Account, Region: t.Region, StackSet: t.StackSet}] = true
+		}
+	}
+	drifted := map[[2]string]bool{}
+	for _, f := range h.findings {
+		drifted[[2]string{f.StackID, f.LogicalID}] = drifted[[2]string{f.StackID, f.LogicalID}] || f.Kind.Native()
+	}
+	hidden := func(f drift.Finding) bool {
+		return chosen.covers(f.Place) && slices.ContainsFunc([]drift.Place{
+			{Account: f.Account}, {Account: f.Account, Region: f.Region}, {Account: f.Admin.Account},
+			{Account: f.Admin.Account, Region: f.Admin.Region}, {Account: f.Admin.Account, Region: f.Admin.Region, StackSet: f.StackSet},
+		}, func(p drift.Place) bool { return unlisted[p] })
+	}
+
+	return func(f drift.Finding) history.Absence {
+		target := byStack[f.StackID]
+		a := history.Absence{InScope: target != nil || hidden(f)}
+		switch gone := h.plan.Gone[f.StackID]; {
+		case gone != "" && chosen.covers(f.Place) && (target == nil || gone == stackDeleted):
+			a.Resolution, a.At = gone, later(h.Clock.Now(), f.LastSeen)
+		case !f.Kind.Native() && !h.Settings.SkipChecks.On(drift.Check(f.Kind)):
+			a.InScope = false
+		case !f.Kind.Native() && h.conclusion.Clears(f):
+			a.Resolution, a.At = "checked again and no longer found", h.StartedAt
+		case f.Kind.Native() && target != nil && clears(target, f.LogicalID) && !drifted[[2]string{f.StackID, f.LogicalID}]:
+			a.Resolution, a.At = "no drift detected any more", target.CheckedAt
+		}
+		if a.Resolution != "" {
+			kept, _ := ruleSet.Apply(f)
+			a.Muted = kept == nil
+		}
+		return a
+	}
+}
+
+// clears reports whether a target's result shows the resource to be in sync or out of the template.
+func clears(t *drift.Target, logicalID string) bool {
+	return t.Depth == drift.DepthResources && t.Status != drift.Unchecked && !(&outcome{Target: *t}).cannotRead(logicalID) &&
+		!slices.ContainsFunc(t.NotCovered, func(r drift.NotCovered) bool { return r.LogicalID == logicalID })
+}

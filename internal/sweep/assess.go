@@ -1,0 +1,201 @@
+package sweep
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/judge"
+	"driftsweep/internal/mask"
+)
+
+// outcome is what a sweep learned about one target, judged and masked.
+type outcome struct {
+	Target   drift.Target    `json:"target"`
+	Findings []drift.Finding `json:"findings,omitempty"`
+	Proven   []drift.Finding `json:"proven,omitempty"`
+	// Retry means that another detection might do better. Gone means that the stack no longer exists.
+	Retry bool `json:"retry,omitempty"`
+	Gone  bool `json:"gone,omitempty"`
+}
+
+// evidence is everything CloudFormation said about one detection of one stack.
+type evidence struct {
+	rows      []drift.Resource
+	inventory inventory
+	status    string
+	failed    bool
+	reason    string
+	// doubt is a reason of our own to think that rows are missing.
+	doubt string
+	// Only rows from between these times, both AWS's, belong to this detection. A zero to is no bound.
+	from, to time.Time
+}
+
+// inventory is what a stack holds, against which its rows are counted.
+type inventory struct {
+	resources []drift.NotCovered
+	// exact means that the list is the stack's own, not one read from a template.
+	exact bool
+	// covered holds the resources that detection is known to support.
+	covered []string
+}
+
+const (
+	rateExceeded = "Rate exceeded"
+	superseded   = "a later detection replaced this sweep's results before they were read"
+)
+
+func (s *session) bareTarget(place drift.Place, status drift.TargetStatus, reason string) drift.Target {
+	return drift.Target{Place: place, Status: status, Reason: reason, CheckedAt: s.Clock.Now(), Depth: drift.DepthSummary}
+}
+
+func (s *session) blankOutcome(place drift.Place, status drift.TargetStatus, reason string, retry bool) *outcome {
+	return &outcome{Target: s.bareTarget(place, status, reason), Retry: retry}
+}
+
+func (e evidence) tooEarly(t time.Time) bool { return t.Before(e.from.Truncate(time.Second)) }
+func (e evidence) tooLate(t time.Time) bool  { return !e.to.IsZero() && t.After(e.to.Add(clockSlack)) }
+
+// assess trusts the resources' rows over the stack's status, and accounts for every resource that has none.
+func (s *session) assess(place drift.Place, e evidence) *outcome {
+	o := &outcome{Target: drift.Target{Place: place, Status: drift.Clean, CheckedAt: e.from, Depth: drift.DepthResources}}
+	failures, summary := parseFailures(e.reason)
+	inStack, answered := map[string]bool{}, map[string]bool{}
+	for _, r := range e.inventory.resources {
+		inStack[r.LogicalID] = true
+	}
+	checked, drifted := 0, false
+	for _, row := range e.rows {
+		switch {
+		case e.tooLate(row.CheckedAt):
+			return s.blankOutcome(place, drift.Unchecked, superseded, true)
+		case !inStack[row.LogicalID] && (e.inventory.exact || len(inStack) > 0 && e.tooEarly(row.CheckedAt)):
+			// Rows can linger for resources that have left the stack.
+			drifted = drifted || !e.tooEarly(row.CheckedAt)
+			continue
+		case e.tooEarly(row.CheckedAt):
+			o.unreadable(row.LogicalID, cmp.Or(failures[row.LogicalID], "only an earlier detection has a result for it"))
+		case row.Status == drift.StatusInSync, row.Status == drift.StatusModified, row.Status == drift.StatusDeleted:
+			checked, drifted = checked+1, drifted || row.Status != drift.StatusInSync
+			o.judge(s.masker(), row)
+		case row.Status == drift.StatusNotChecked, row.Status == "UNSUPPORTED":
+			continue
+		default:
+			o.unreadable(row.LogicalID, cmp.Or(mask.Text(row.Reason), failures[row.LogicalID], "CloudFormation could not read it"))
+		}
+		answered[row.LogicalID] = true
+	}
+	o.accountForTheRest(e.inventory, answered, failures)
+
+	named := len(o.Target.Unreadable) > 0
+	switch {
+	case e.doubt != "":
+		o.unreadable("", e.doubt)
+	case !named && (e.failed || e.status == drift.StatusUnknown):
+		o.unreadable("", cmp.Or(summary, "CloudFormation could not read every resource, and did not say which"))
+	case !named && e.status == drift.StatusDrifted && !drifted:
+		o.unreadable("", "CloudFormation calls the stack DRIFTED but returned no drifted resource")
+	}
+	o.Retry = slices.ContainsFunc(o.Target.Unreadable, func(u drift.Unreadable) bool { return strings.Contains(u.Reason, rateExceeded) })
+	switch {
+	case checked > 0 || named:
+	case len(o.Target.Unreadable) > 0:
+		return s.blankOutcome(place, drift.Unchecked, o.Target.Unreadable[0].Reason, o.Retry)
+	default:
+		o.Target.Status, o.Target.Reason = drift.Skipped, nothingCovered
+	}
+	return o
+}
+
+const nothingCovered = "it holds no resource that drift detection supports"
+
+func (o *outcome) accountForTheRest(inv inventory, answered map[string]bool, failures map[string]string) {
+	for id, reason := range failures {
+		if !answered[id] {
+			answered[id] = true
+			o.unreadable(id, cmp.Or(reason, "CloudFormation could not read it"))
+		}
+	}
+	for _, r := range inv.resources {
+		switch {
+		case answered[r.LogicalID]:
+		case slices.Contains(inv.covered, r.LogicalID):
+			o.unreadable(r.LogicalID, "CloudFormation returned no result for it")
+		default:
+			o.Target.NotCovered = append(o.Target.NotCovered, r)
+		}
+	}
+	slices.SortFunc(o.Target.Unreadable, func(a, b drift.Unreadable) int { return cmp.Compare(a.LogicalID, b.LogicalID) })
+}
+
+func (o *outcome) unreadable(logicalID, reason string) {
+	o.Target.Unreadable = append(o.Target.Unreadable, drift.Unreadable{LogicalID: logicalID, Reason: reason})
+}
+
+func (o *outcome) judge(masker mask.Masker, row drift.Resource) {
+	open, proven := judge.Resource(masker, o.Target.Place, row)
+	if open != nil {
+		open.LastSeen = o.Target.CheckedAt
+		o.Findings = append(o.Findings, *open)
+	}
+	if proven != nil {
+		proven.FirstSeen, proven.LastSeen = o.Target.CheckedAt, o.Target.CheckedAt
+		o.Proven = append(o.Proven, *proven)
+	}
+}
+
+var failedResources = regexp.MustCompile(`Failed to detect drift on resources? \[([^\]]*)\]`)
+
+// parseFailures reads a detection's reason, which may be JSON or text, into a reason for each resource that it names.
+func parseFailures(reason string) (byResource map[string]string, summary string) {
+	var structured struct {
+		Summary  string
+		Failures []struct{ Resource, FailureReason string }
+	}
+	summary, byResource = reason, map[string]string{}
+	if json.Unmarshal([]byte(reason), &structured) == nil && structured.Summary != "" {
+		summary = structured.Summary
+	}
+	if list := failedResources.FindStringSubmatch(summary); list != nil {
+		for id := range strings.FieldsFuncSeq(list[1], func(r rune) bool { return r == ',' || r == ' ' }) {
+			byResource[id] = ""
+		}
+	}
+	for _, f := range structured.Failures {
+		byResource[f.Resource] = f.FailureReason
+	}
+	return byResource, summary
+}
+
+// improving returns this run's outcome, with the answers of an earlier run for the resources that this one could not read.
+func (o *outcome) improving(earlier *outcome) *outcome {
+	if earlier == nil || earlier.Target.Status == drift.Unchecked {
+		return o
+	}
+	if o.Target.Status == drift.Unchecked || o.cannotRead("") {
+		return earlier
+	}
+	for _, f := range earlier.Findings {
+		if o.cannotRead(f.LogicalID) {
+			o.Findings = append(o.Findings, f)
+		}
+	}
+	for _, f := range earlier.Proven {
+		if o.cannotRead(f.LogicalID) {
+			o.Proven = append(o.Proven, f)
+		}
+	}
+	o.Target.Unreadable = slices.DeleteFunc(o.Target.Unreadable, func(u drift.Unreadable) bool { return !earlier.cannotRead(u.LogicalID) })
+	o.Retry = o.Retry && len(o.Target.Unreadable) > 0
+	return o
+}
+
+// cannotRead reports whether the resource is, or may be, one of the unreadable ones.
+func (o *outcome) cannotRead(logicalID string) bool {
+	return slices.ContainsFunc(o.Target.Unreadable, func(u drift.Unreadable) bool { return u.LogicalID == logicalID || u.LogicalID == "" })
+}

@@ -1,0 +1,82 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/store"
+)
+
+// Cancel makes a sweep's steps start nothing more, and stops the StackSet operations that it has running.
+// It returns the names of those StackSets.
+func (e *Engine) Cancel(ctx context.Context, id string) ([]string, error) {
+	_, markErr := store.Save(ctx, e.Store, cancelKey(id), &cancellation{At: e.Clock.Now()}, store.Absent)
+	if errors.Is(markErr, store.ErrConflict) {
+		markErr = nil
+	}
+	s, err := e.resume(ctx, id, time.Time{})
+	if errors.Is(err, store.ErrNotFound) {
+		// It was never planned, and the marker will stop it if it ever is.
+		return nil, markErr
+	}
+	if err != nil {
+		return nil, err
+	}
+	stopped, err := s.stopOperations(ctx)
+	return stopped, errors.Join(markErr, err)
+}
+
+// stopOperations stops every operation that the sweep may have started and has not seen end.
+func (s *session) stopOperations(ctx context.Context) ([]string, error) {
+	keys, err := s.Store.List(ctx, workKey(s.ID, "batches/"+setBatchPrefix))
+	if err != nil {
+		return nil, err
+	}
+	var (
+		mu       sync.Mutex
+		stopped  []string
+		failures []error
+	)
+	err = each(keys, func(key string) error {
+		b, _, err := store.Load[batch](ctx, s.Store, key)
+		for _, check := range b.Sets {
+			if !check.Claimed || check.Operation.Ended() || check.Operation.Status == "STOPPING" {
+				continue
+			}
+			err := s.stopOperation(ctx, check)
+			mu.Lock()
+			if err == nil {
+				stopped = append(stopped, check.Name)
+			} else if !errors.Is(err, errNotRunning) {
+				failures = append(failures, fmt.Errorf("stop operation %s on StackSet %s: %w", s.operationID(check), check.Name, err))
+			}
+			mu.Unlock()
+		}
+		return err
+	})
+	return distinct(stopped), errors.Join(append(failures, err)...)
+}
+
+var errNotRunning = errors.New("the operation is not running")
+
+// stopOperation can only ever name this sweep's own operation.
+func (s *session) stopOperation(ctx context.Context, check *setCheck) error {
+	api, id := s.Cloud.StackSets(check.Admin), s.operationID(check)
+	err := api.Stop(ctx, check.Name, id)
+	switch {
+	case err == nil:
+		s.log().Info("stopped a StackSet operation", "stackSet", check.Name, "operation", id)
+	case cloud.Is(err, cloud.NoSuchOperation), cloud.Is(err, cloud.Gone):
+		return errNotRunning
+	case cloud.Is(err, cloud.Refused):
+		// The error for an operation that has ended is not documented, so ask.
+		if op, lookErr := api.Operation(ctx, check.Name, id); lookErr == nil && (op.Ended() || op.Status == "STOPPING") {
+			return errNotRunning
+		}
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+// Package sweep is the engine. Each step of a sweep is a method of Engine: a Lambda function calls one,
+// and Run calls them all in a loop. A step keeps its place in the store, never waits for a detection,
+// and does no harm when it is killed or run twice.
+package sweep
+
+import (
+	"cmp"
+	"crypto/rand"
+	"log/slog"
+	"strings"
+	"time"
+
+	"driftsweep/internal/clock"
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/store"
+)
+
+// Engine runs the steps of sweeps.
+type Engine struct {
+	Cloud cloud.Provider
+	Store store.Store
+	Clock clock.Clock
+	// Log and Watch are optional. Watch is called from several goroutines.
+	Log   *slog.Logger
+	Watch func(Progress)
+}
+
+// The defaults for Settings.
+const (
+	DefaultTimeout            = 4 * time.Hour
+	DefaultOperationTimeout   = time.Hour
+	DefaultBusyPatience       = 10 * time.Minute
+	DefaultGrace              = 30 * time.Minute
+	DefaultConcurrentAccounts = 25
+)
+
+// Settings are fixed for a sweep when it is planned. Zero durations and counts take the defaults.
+type Settings struct {
+	// Name is the deployment's name, if there is one. Region is the caller's own.
+	Name   string      `json:"name,omitempty"`
+	Region string      `json:"region"`
+	Scope  drift.Scope `json:"scope"`
+	// Narrowed marks a one-off sweep of less than the usual scope.
+	Narrowed bool `json:"narrowed,omitempty"`
+	// StrictFilters makes a name pattern that matches nothing an error rather than a warning.
+	StrictFilters bool `json:"strictFilters,omitempty"`
+
+	Rules      drift.Rules         `json:"rules"`
+	Notify     drift.NotifyMode    `json:"notify,omitempty"`
+	SkipChecks drift.SkippedChecks `json:"skipChecks,omitempty"`
+	// Notes go into the report, such as one about a bad config file.
+	Notes []drift.Note `json:"notes,omitempty"`
+
+	// Timeout is when detections are given up. Results are still read for Grace after it.
+	Timeout time.Duration `json:"timeout"`
+	Grace   time.Duration `json:"grace"`
+	// OperationTimeout bounds one detection, and so how long a StackSet's deployments can be blocked.
+	OperationTimeout time.Duration `json:"operationTimeout"`
+	// BusyPatience is how long to keep trying a stack or StackSet that another operation holds.
+	BusyPatience time.Duration `json:"busyPatience"`
+	// ConcurrentAccounts is how many accounts a StackSet operation checks at once in each Region.
+	ConcurrentAccounts int `json:"concurrentAccounts"`
+}
+
+func (s Settings) withDefaults() Settings {
+	s.Timeout = cmp.Or(s.Timeout, DefaultTimeout)
+	s.Grace = cmp.Or(s.Grace, DefaultGrace)
+	s.OperationTimeout = cmp.Or(s.OperationTimeout, DefaultOperationTimeout)
+	s.BusyPatience = cmp.Or(s.BusyPatience, DefaultBusyPatience)
+	s.ConcurrentAccounts = cmp.Or(s.ConcurrentAccounts, DefaultConcurrentAccounts)
+	return s
+}
+
+// Step names what a batch needs next.
+type Step string
+
+// The steps of a batch.
+const (
+	Start    Step = "start"
+	Describe Step = "describe"
+	Collect  Step = "collect"
+	Done     Step = "done"
+)
+
+// Next is a step and how long to wait before it. There is never a wait before Collect.
+type Next struct {
+	Step Step
+	Wait time.Duration
+}
+
+// Progress counts one batch's stacks or StackSet instances.
+type Progress struct {
+	Batch     string
+	Instances bool
+	Total     int
+	Done      int
+}
+
+// ScheduledID names the sweep for a scheduled time, so that a repeated delivery names the same one.
+func ScheduledID(at time.Time) string { return at.UTC().Format("20060102T150405Z") }
+
+// NewID names a sweep that somebody started.
+func NewID(now time.Time) string { return ScheduledID(now) + "-" + strings.ToLower(rand.Text()[:6]) }
+
+func (e *Engine) log() *slog.Logger {
+	if e.Log == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return e.Log
+}
+
+func (e *Engine) watch(p Progress) {
+	if e.Watch != nil {
+		e.Watch(p)
+	}
+}

@@ -1,0 +1,194 @@
+package sweep
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/examine"
+	"driftsweep/internal/store"
+)
+
+type accountRegion struct{ account, region string }
+
+// instanceIndex holds the chosen StackSets' instances by where their stacks are.
+type instanceIndex struct {
+	subjects  map[accountRegion][]examine.Subject
+	baselines map[string]examine.Baseline
+}
+
+func (s *session) indexInstances(ctx context.Context, sets []*plannedSet) (instanceIndex, error) {
+	index := instanceIndex{subjects: map[accountRegion][]examine.Subject{}, baselines: map[string]examine.Baseline{}}
+	for _, set := range sets {
+		if set.Instances == 0 {
+			continue
+		}
+		m, _, err := store.Load[members](ctx, s.Store, membersKey(s.ID, set.key()))
+		if err != nil {
+			return index, err
+		}
+		index.baselines[set.ID] = m.Baseline
+		for i, instance := range m.Instances {
+			at := accountRegion{instance.Account, instance.Region}
+			index.subjects[at] = append(index.subjects[at], examine.Subject{Place: set.placeOf(instance), StackSetID: set.ID, Instance: &m.Instances[i]})
+		}
+	}
+	return index, nil
+}
+
+// planRegions lists the stacks of each account and Region, and makes its batch.
+func (p *planner) planRegions(ctx, calls context.Context) error {
+	index, err := p.indexInstances(ctx, p.Sets)
+	if err != nil {
+		return err
+	}
+	if p.selection.direct() {
+		if err := p.addInstanceRegions(calls, index); err != nil {
+			return err
+		}
+	}
+	open := map[accountRegion][]string{}
+	for _, f := range p.open {
+		at := accountRegion{f.Account, f.Region}
+		open[at] = append(open[at], f.StackID)
+	}
+	return each(p.Regions, func(r *plannedRegion) error {
+		if r.Planned || p.mustYield(calls) && !p.pastDeadline() {
+			return nil
+		}
+		at := accountRegion{r.Account, r.Region}
+		b := &batch{Account: r.Account, Region: r.Region, Examine: &examine.Job{
+			Account: r.Account, Region: r.Region, Subjects: index.subjects[at], Baselines: map[string]examine.Baseline{},
+		}}
+		for _, subject := range index.subjects[at] {
+			b.Examine.Baselines[subject.StackSetID] = index.baselines[subject.StackSetID]
+		}
+		err := p.chooseStacks(calls, r, b, open[at])
+		switch place := (drift.Place{Account: r.Account, Region: r.Region}); {
+		case interrupted(err) && !p.pastDeadline():
+			return nil
+		case interrupted(err):
+			p.settle(place, drift.Unchecked, p.cutShort()+" before its stacks were listed")
+		case err != nil:
+			p.settle(place, drift.Unchecked, reasonOf(err))
+		}
+		r.Planned = true
+		if err != nil || len(b.Examine.Subjects) == 0 {
+			return nil
+		}
+		planned := plannedBatch{Name: "stacks-" + r.Account + "-" + r.Region}
+		for _, check := range b.Stacks {
+			planned.Stacks = append(planned.Stacks, check.Place.StackID)
+		}
+		return p.addBatch(ctx, planned, b)
+	})
+}
+
+// addInstanceRegions makes direct mode visit every instance that a StackSet operation would have.
+func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) error {
+	missing := maps.Clone(index.subjects)
+	for _, r := range p.Regions {
+		delete(missing, accountRegion{r.Account, r.Region})
+	}
+	regions := map[string][]string{}
+	for at := range missing {
+		regions[at.account] = append(regions[at.account], at.region)
+	}
+	return each(slices.Collect(maps.Keys(regions)), func(account string) error {
+		if err := p.Cloud.Reach(ctx, account); err != nil && !interrupted(err) {
+			p.settle(drift.Place{Account: account}, drift.Unchecked, reasonOf(err))
+			return nil
+		}
+		p.edit(func() {
+			for _, region := range regions[account] {
+				p.Regions = append(p.Regions, &plannedRegion{Account: account, Region: region, InstancesOnly: true})
+			}
+		})
+		return nil
+	})
+}
+
+// chooseStacks fills a batch, which comes with the Region's instances as its subjects.
+// open holds the Region's stacks that have open findings.
+func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, open []string) error {
+	wantsStacks := p.selection.wantsStacks() && !r.InstancesOnly
+	if !wantsStacks && (!p.selection.direct() || len(b.Examine.Subjects) == 0) {
+		return nil
+	}
+	if p.pastDeadline() {
+		return context.DeadlineExceeded
+	}
+	api := p.Cloud.Stacks(r.Account, r.Region)
+	list := api.List
+	if len(p.Settings.Scope.Tags) > 0 {
+		list = api.Describe
+	}
+	stacks, err := list(ctx)
+	if err != nil {
+		return err
+	}
+	existing := make(map[string]cloud.Stack, len(stacks))
+	for _, stack := range stacks {
+		existing[stack.ID] = stack
+	}
+	instances := map[string]bool{}
+	for _, subject := range b.Examine.Subjects {
+		instances[subject.Place.StackID] = true
+		switch stack, exists := existing[subject.Place.StackID]; {
+		case !p.selection.direct():
+		case exists:
+			p.addStack(b, subject.Place, stack)
+		default:
+			p.settle(subject.Place, drift.Unchecked, "the instance's stack no longer exists")
+		}
+	}
+	var names []string
+	for _, stack := range stacks {
+		place := drift.Place{Account: r.Account, Region: r.Region, Stack: stack.Name, StackID: stack.ID, RootStack: drift.PlaceOf(stack.RootID).Stack}
+		chosen := wantsStacks && p.selection.stack(place) && p.selection.tagged(stack.Tags)
+		if chosen {
+			names = append(names, stackNames(place)...)
+		}
+		// A StackSet operation does not follow nested stacks, so an instance's are checked here.
+		if !instances[stack.ID] && (chosen || instances[stack.RootID]) && p.addStack(b, place, stack) {
+			b.Examine.Subjects = append(b.Examine.Subjects, examine.Subject{Place: place})
+		}
+	}
+	p.noteListing(existing, open, matching(p.Settings.Scope.Stacks, names))
+	return nil
+}
+
+// addStack reports whether the stack has anything to check.
+func (p *planner) addStack(b *batch, place drift.Place, stack cloud.Stack) bool {
+	if neverCreated(stack.Status) {
+		p.settle(place, drift.Skipped, neverCreatedReason(stack.Status))
+		return false
+	}
+	b.Stacks = append(b.Stacks, &stackCheck{Place: place})
+	return true
+}
+
+func neverCreated(status string) bool {
+	return status == "ROLLBACK_COMPLETE" || status == "REVIEW_IN_PROGRESS"
+}
+
+func neverCreatedReason(status string) string { return "the stack was never created (" + status + ")" }
+
+func (p *planner) noteListing(existing map[string]cloud.Stack, open, matched []string) {
+	p.edit(func() {
+		p.Listings++
+		p.Matched = distinct(append(p.Matched, matched...))
+		for _, stackID := range open {
+			if _, exists := existing[stackID]; exists {
+				// It may have left its StackSet, but it is still there to be checked.
+				delete(p.Gone, stackID)
+			} else {
+				p.Gone[stackID] = stackDeleted
+			}
+		}
+	})
+}
+
+const stackDeleted = "its stack was deleted"

@@ -1,0 +1,215 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/examine"
+	"driftsweep/internal/mask"
+	"driftsweep/internal/store"
+)
+
+// setRef identifies a StackSet. Names can collide between administrators.
+type setRef struct {
+	Admin drift.SetAdmin `json:"admin"`
+	ID    string         `json:"id"`
+	Name  string         `json:"name"`
+}
+
+func (r setRef) key() string { return drift.ShortID("set", r.Admin.Region, r.ID, r.Name) }
+
+// place stands for the StackSet as a whole.
+func (r setRef) place() drift.Place {
+	return drift.Place{Account: r.Admin.Account, Region: r.Admin.Region, StackSet: r.Name, Admin: r.Admin}
+}
+
+func (r setRef) placeOf(instance cloud.Instance) drift.Place {
+	place := drift.PlaceOf(instance.StackID)
+	place.Account, place.Region, place.StackSet, place.Admin = instance.Account, instance.Region, r.Name, r.Admin
+	return place
+}
+
+type plannedSet struct {
+	setRef
+	Planned bool `json:"planned,omitempty"`
+	// Instances counts those to check; Load is how many of them AWS checks at once.
+	Instances int `json:"instances,omitempty"`
+	Load      int `json:"load,omitempty"`
+}
+
+// members is a StackSet as it was at planning.
+type members struct {
+	Baseline  examine.Baseline   `json:"baseline"`
+	Declared  []examine.Declared `json:"declared"`
+	Instances []cloud.Instance   `json:"instances"`
+	// Recheck holds the stacks with open findings, whose resources are read even if they claim to be in sync.
+	Recheck map[string]bool `json:"recheck,omitempty"`
+	// Token is where an unfinished listing of instances goes on.
+	Token string `json:"token,omitempty"`
+}
+
+var errOutOfTime = errors.New("the step ran out of time")
+
+// planSets lists the instances of each StackSet. One administrator's calls share a budget, so they go in turn.
+func (p *planner) planSets(ctx context.Context) error {
+	return each(slices.Collect(maps.Values(p.setsByBatch())), func(sets []*plannedSet) error {
+		for _, set := range sets {
+			var refusal *cloud.Error
+			switch err := p.planSet(ctx, set); {
+			case err == nil:
+			case cloud.Is(err, cloud.Gone):
+				p.settle(set.place(), drift.Skipped, "the StackSet was deleted during the sweep")
+			case errors.As(err, &refusal):
+				p.settle(set.place(), drift.Unchecked, reasonOf(err))
+			case !errors.Is(err, errOutOfTime) && !interrupted(err):
+				return err
+			case p.pastDeadline():
+				p.settle(set.place(), drift.Unchecked, p.cutShort()+" before its instances were listed")
+			default:
+				return nil
+			}
+			set.Planned = true
+		}
+		return nil
+	})
+}
+
+func (p *planner) setsByBatch() map[string][]*plannedSet {
+	batches := map[string][]*plannedSet{}
+	for _, set := range p.Sets {
+		name := setBatchName(set.Admin)
+		batches[name] = append(batches[name], set)
+	}
+	return batches
+}
+
+const setBatchPrefix = "stack-sets-"
+
+func setBatchName(admin drift.SetAdmin) string {
+	return setBatchPrefix + admin.Account + "-" + admin.Region
+}
+
+func (p *planner) planSet(ctx context.Context, set *plannedSet) error {
+	if set.Planned {
+		return nil
+	}
+	if p.mustYield(ctx) || p.pastDeadline() {
+		return errOutOfTime
+	}
+	api, key := p.Cloud.StackSets(set.Admin), membersKey(p.ID, set.key())
+	m, _, err := store.Load[members](ctx, p.Store, key)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if m.Token == "" {
+		detail, err := api.Describe(ctx, set.Name)
+		if err != nil || !p.selection.tagged(detail.Tags) {
+			return err
+		}
+		m = members{}
+		if m.Baseline, m.Declared, err = p.examiner().StackSet(ctx, set.Admin, cloud.StackSet{ID: set.ID, Name: set.Name}, detail); err != nil {
+			return err
+		}
+	}
+	for {
+		page, next, err := api.Instances(ctx, set.Name, m.Token)
+		if err != nil && !interrupted(err) {
+			return err
+		}
+		if err == nil {
+			if m.Instances, m.Token = append(m.Instances, masked(page)...), next; next == "" {
+				break
+			}
+		}
+		if p.mustYield(ctx) || p.pastDeadline() {
+			_, err := keep(ctx, p.Store, key, &m, store.Any)
+			return errors.Join(err, errOutOfTime)
+		}
+	}
+	p.sortInstances(set, &m)
+	_, err = keep(ctx, p.Store, key, &m, store.Any)
+	return err
+}
+
+// masked masks status reasons, which can quote the parameters of a failed deployment.
+func masked(instances []cloud.Instance) []cloud.Instance {
+	for i := range instances {
+		instances[i].StatusReason = mask.Text(instances[i].StatusReason)
+	}
+	return instances
+}
+
+// sortInstances settles the instances that have nothing to check, and keeps the others that are in scope.
+func (p *planner) sortInstances(set *plannedSet, m *members) {
+	if len(m.Instances) == 0 {
+		p.settle(set.place(), drift.Skipped, "the StackSet has no instances")
+	}
+	stacks, perRegion := map[string]bool{}, map[string]int{}
+	m.Instances = slices.DeleteFunc(m.Instances, func(instance cloud.Instance) bool {
+		stacks[instance.StackID] = true
+		perRegion[instance.Region]++
+		switch place := set.placeOf(instance); {
+		case !p.instanceInScope(instance):
+		case instance.Suspended():
+			p.settle(place, drift.Skipped, "the account is suspended")
+		case instance.StackID == "":
+			p.settle(place, drift.Skipped, strings.TrimSuffix("its stack was never created: "+instance.StatusReason, ": "))
+		default:
+			return false
+		}
+		return true
+	})
+	set.Instances, set.Load, m.Recheck = len(m.Instances), 0, map[string]bool{}
+	for _, count := range perRegion {
+		set.Load += min(count, p.Settings.ConcurrentAccounts)
+	}
+	p.edit(func() {
+		for _, f := range p.open {
+			if stacks[f.StackID] {
+				m.Recheck[f.StackID] = true
+			} else if f.Admin == set.Admin && f.StackSet == set.Name {
+				p.Gone[f.StackID] = "its stack is no longer an instance of the StackSet"
+			}
+		}
+	})
+}
+
+// instanceInScope takes in every instance of a chosen StackSet, unless the scope picks accounts.
+// Naming accounts one by one picks Regions too.
+func (p *planner) instanceInScope(instance cloud.Instance) bool {
+	if _, picked := slices.BinarySearch(p.Accounts, instance.Account); p.Accounts != nil && !picked {
+		return false
+	}
+	regions := p.Settings.Scope.Regions
+	if len(regions) == 0 {
+		regions = []string{p.Settings.Region}
+	}
+	return len(p.Settings.Scope.Accounts) == 0 || slices.Contains(regions, drift.AllRegions) || slices.Contains(regions, instance.Region)
+}
+
+// batchSets makes one batch for each administrator's account and Region.
+func (p *planner) batchSets(ctx context.Context) error {
+	if p.selection.direct() {
+		return nil
+	}
+	for name, sets := range p.setsByBatch() {
+		planned, b := plannedBatch{Name: name}, &batch{}
+		for _, set := range sets {
+			if set.Instances > 0 {
+				planned.Instances += set.Instances
+				b.Sets = append(b.Sets, &setCheck{setRef: set.setRef, Instances: set.Instances, Load: set.Load})
+			}
+		}
+		if len(b.Sets) > 0 {
+			if err := p.addBatch(ctx, planned, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package sweep
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/rules"
+)
+
+// selection is a scope's name and tag filters, compiled.
+type selection struct {
+	scope                 drift.Scope
+	stacks, sets, exclude rules.Globs
+	tags                  map[string]rules.Globs
+}
+
+func newSelection(scope drift.Scope) (*selection, error) {
+	s := &selection{scope: scope, tags: map[string]rules.Globs{}}
+	var errs []error
+	compile := func(patterns ...string) rules.Globs {
+		globs, err := rules.CompileGlobs(patterns)
+		errs = append(errs, err)
+		return globs
+	}
+	s.stacks, s.sets, s.exclude = compile(scope.Stacks...), compile(scope.StackSets...), compile(scope.Exclude...)
+	for _, condition := range scope.Tags {
+		_, pattern, hasValue := strings.Cut(condition, "=")
+		if !hasValue {
+			pattern = "*"
+		}
+		s.tags[condition] = compile(pattern)
+	}
+	return s, errors.Join(errs...)
+}
+
+func (s *selection) wantsStacks() bool { return len(s.scope.Stacks) > 0 || len(s.scope.StackSets) == 0 }
+func (s *selection) wantsSets() bool   { return len(s.scope.StackSets) > 0 || len(s.scope.Stacks) == 0 }
+func (s *selection) direct() bool      { return s.scope.Direct || len(s.scope.Accounts) > 0 }
+
+var instanceStackName = regexp.MustCompile(`^StackSet-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// stack selects a nested stack with its root, and excludes an instance's stack with its StackSet.
+func (s *selection) stack(p drift.Place) bool {
+	names := stackNames(p)
+	if !s.wantsStacks() || len(s.scope.Stacks) > 0 && !slices.ContainsFunc(names, s.stacks.Match) {
+		return false
+	}
+	if set := instanceStackName.FindStringSubmatch(names[len(names)-1]); set != nil {
+		names = append(names, set[1])
+	}
+	return !slices.ContainsFunc(names, s.exclude.Match)
+}
+
+func stackNames(p drift.Place) []string {
+	if p.RootStack == "" {
+		return []string{p.Stack}
+	}
+	return []string{p.Stack, p.RootStack}
+}
+
+func (s *selection) set(name string) bool {
+	return s.wantsSets() && (len(s.scope.StackSets) == 0 || s.sets.Match(name)) && !s.exclude.Match(name)
+}
+
+func (s *selection) tagged(tags map[string]string) bool {
+	for condition, pattern := range s.tags {
+		key, _, _ := strings.Cut(condition, "=")
+		if value, present := tags[key]; !present || !pattern.Match(value) {
+			return false
+		}
+	}
+	return true
+}
+
+// covers reports whether the names alone put a place in scope.
+func (s *selection) covers(p drift.Place) bool {
+	return p.StackSet != "" && s.set(p.StackSet) || s.stack(p)
+}
+
+// matching returns the patterns that match at least one of the names.
+func matching(patterns, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
+		glob, err := rules.CompileGlobs([]string{pattern})
+		return err != nil || !slices.ContainsFunc(names, glob.Match)
+	})
+}

@@ -1,0 +1,186 @@
+package sweep
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/examine"
+	"driftsweep/internal/mask"
+	"driftsweep/internal/store"
+)
+
+const (
+	// cancelGrace is how long results are still read after a sweep is cancelled.
+	cancelGrace = 8 * time.Second
+	// saveTimeout bounds the write with which an interrupted step keeps its progress.
+	saveTimeout = 20 * time.Second
+)
+
+// header is what every step needs to know about its sweep. It is written once.
+type header struct {
+	ID        string    `json:"id"`
+	Account   string    `json:"account"`
+	StartedAt time.Time `json:"startedAt"`
+	Settings  Settings  `json:"settings"`
+	MaskKey   []byte    `json:"maskKey"`
+}
+
+// cancellation is the marker that tells steps still in flight to start nothing more.
+type cancellation struct {
+	At time.Time `json:"at"`
+}
+
+// session is one step's view of its sweep.
+type session struct {
+	*Engine
+	header
+	// until is when this step must hand back; zero means that it need not.
+	until       time.Time
+	cancelledAt time.Time
+}
+
+func (e *Engine) resume(ctx context.Context, id string, until time.Time) (*session, error) {
+	h, _, err := store.Load[header](ctx, e.Store, headerKey(id))
+	if err != nil {
+		return nil, fmt.Errorf("load sweep %s: %w", id, err)
+	}
+	s := &session{Engine: e, header: h, until: until}
+	return s, s.checkCancelled(ctx)
+}
+
+// begin resumes the sweep, first creating it if this is its first step.
+func (e *Engine) begin(ctx context.Context, id string, settings Settings, until time.Time) (*session, error) {
+	if s, err := e.resume(ctx, id, until); !errors.Is(err, store.ErrNotFound) {
+		return s, err
+	}
+	h := header{ID: id, StartedAt: e.Clock.Now(), Settings: settings.withDefaults()}
+	var err error
+	if h.Account, err = e.Cloud.Account(ctx); err != nil {
+		return nil, err
+	}
+	if h.MaskKey, err = e.maskKey(ctx); store.IsUnreadable(err) {
+		h.MaskKey = []byte(rand.Text())
+		h.Settings.Notes = append(h.Settings.Notes, drift.Note{Code: "hash-key-unreadable", Warning: true, Text: err.Error() +
+			", so known findings read as changed. Restore an earlier version of it, or delete it to have a new key made."})
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err := store.Save(ctx, e.Store, headerKey(id), &h, store.Absent); err != nil && !errors.Is(err, store.ErrConflict) {
+		return nil, err
+	}
+	return e.resume(ctx, id, until)
+}
+
+// maskKey returns the key under which values are hashed. It is in no report, so a report cannot be used to guess a secret.
+func (e *Engine) maskKey(ctx context.Context) ([]byte, error) {
+	type hashKey struct {
+		Key []byte `json:"key"`
+	}
+	stored, _, err := store.Load[hashKey](ctx, e.Store, maskKeyKey)
+	if err == nil && len(stored.Key) > 0 {
+		return stored.Key, nil
+	}
+	err = store.Update(ctx, e.Store, maskKeyKey, func(k *hashKey) {
+		if len(k.Key) == 0 {
+			k.Key = []byte(rand.Text() + rand.Text())
+		}
+		stored = *k
+	})
+	return stored.Key, err
+}
+
+func (s *session) checkCancelled(ctx context.Context) error {
+	marker, _, err := store.Load[cancellation](ctx, s.Store, cancelKey(s.ID))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err == nil {
+		s.cancelledAt = marker.At
+	}
+	return err
+}
+
+func (s *session) cancelled() bool { return !s.cancelledAt.IsZero() }
+
+// deadline is when the sweep stops starting detections and waiting for them.
+func (s *session) deadline() time.Time {
+	return earliest(s.StartedAt.Add(s.Settings.Timeout), s.cancelledAt)
+}
+
+// end is when the sweep stops reading results too.
+func (s *session) end() time.Time {
+	end := s.StartedAt.Add(s.Settings.Timeout + s.Settings.Grace)
+	if s.cancelled() {
+		return earliest(end, s.cancelledAt.Add(cancelGrace))
+	}
+	return end
+}
+
+func (s *session) pastDeadline() bool { return s.cancelled() || s.reached(s.deadline()) }
+
+// mustYield reports whether the step should save its place and return.
+func (s *session) mustYield(ctx context.Context) bool {
+	return ctx.Err() != nil || s.reached(earliest(s.until, s.end()))
+}
+
+func (s *session) reached(t time.Time) bool { return !s.Clock.Now().Before(t) }
+
+// calls returns the context for a step's AWS calls, which leaves the step time to save.
+func (s *session) calls(ctx context.Context) (context.Context, context.CancelFunc) {
+	const overrun = 20 * time.Second
+	limit := s.end()
+	if !s.until.IsZero() {
+		limit = earliest(limit, s.until.Add(overrun))
+	}
+	return s.Clock.Until(ctx, limit)
+}
+
+// cutShort words why something was left undone.
+func (s *session) cutShort() string {
+	switch {
+	case s.cancelled():
+		return "the sweep was stopped"
+	case s.pastDeadline():
+		return "the sweep reached its deadline"
+	}
+	return "the step that was checking it failed"
+}
+
+func (s *session) masker() mask.Masker { return mask.New(s.MaskKey) }
+
+func (s *session) examiner() *examine.Examiner {
+	return &examine.Examiner{
+		Cloud: s.Cloud, Store: s.Store, Masker: s.masker(), Clock: s.Clock,
+		Skip: s.Settings.SkipChecks, WorkPrefix: workKey(s.ID, ""),
+	}
+}
+
+// keep saves progress even when the step has been interrupted.
+func keep[T any](ctx context.Context, s store.Store, key string, value *T, replaces store.Version) (store.Version, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	defer cancel()
+	return store.Save(ctx, s, key, value, replaces)
+}
+
+// interrupted reports whether a call ended because its step did, which says nothing about its target.
+func interrupted(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// reasonOf words a failed call for a report.
+func reasonOf(err error) string { return mask.Text(err.Error()) }
+
+// earliest ignores zero times.
+func earliest(times ...time.Time) time.Time {
+	var first time.Time
+	for _, t := range times {
+		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}

@@ -1,0 +1,323 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
+	"driftsweep/internal/store"
+)
+
+const (
+	// A second run blocks the StackSet again, so there is no third.
+	mostSetRuns = 2
+	// Result rows are eventually consistent; they are listed again this many times before they are believed.
+	mostRelists = 5
+	// shortestTurn guarantees that collecting gets on between the looks at other operations.
+	shortestTurn = 20 * time.Second
+)
+
+// readings is how far a StackSet's results have been read. Maps are keyed by instanceKey.
+type readings struct {
+	// Run is the operation being read; the fields down to Read start again with each.
+	Run     int                     `json:"run"`
+	Rows    listing[row]            `json:"rows"`
+	Latest  listing[cloud.Instance] `json:"latest"`
+	Relists int                     `json:"relists,omitempty"`
+	Read    map[string]bool         `json:"read"`
+
+	// Covered holds the resources that one sampled instance had results for; nil until there is a sample.
+	Covered  []string            `json:"covered"`
+	Outcomes map[string]*outcome `json:"outcomes"`
+}
+
+type row struct {
+	Status string `json:"status"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// listing is a list that is read a page at a time, across steps if need be.
+type listing[T any] struct {
+	Items map[string]T `json:"items"`
+	Token string       `json:"token,omitempty"`
+	Done  bool         `json:"done,omitempty"`
+}
+
+func instanceKey(account, region string) string { return account + "/" + region }
+
+// reader reads one StackSet's results for one turn.
+type reader struct {
+	*worker
+	check   *setCheck
+	api     cloud.StackSets
+	members members
+	readings
+	turnEnds time.Time
+}
+
+// collectSets hands back when another operation is due a look, so that none outlives its limit unseen.
+func (w *worker) collectSets(ctx context.Context) error {
+	calls, cancel := w.calls(ctx)
+	defer cancel()
+	a := w.setAgenda()
+	turnEnds := w.end()
+	if due := earliest(a[Start], a[Describe]); !due.IsZero() {
+		turnEnds = later(due, w.Clock.Now().Add(shortestTurn))
+	}
+	for _, check := range w.Sets {
+		if check.Phase != finished || !w.reached(check.NotBefore) {
+			continue
+		}
+		r := &reader{worker: w, check: check, api: w.Cloud.StackSets(check.Admin), turnEnds: turnEnds}
+		if r.turnOver(calls) {
+			break
+		}
+		if err := r.takeTurn(ctx, calls); err != nil {
+			return err
+		}
+		if err := w.checkpoint(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) turnOver(ctx context.Context) bool { return r.mustYield(ctx) || r.reached(r.turnEnds) }
+
+func (r *reader) takeTurn(ctx, calls context.Context) (err error) {
+	if r.members, _, err = store.Load[members](ctx, r.Store, membersKey(r.ID, r.check.key())); err != nil {
+		return err
+	}
+	key := readingsKey(r.ID, r.check.key())
+	var version store.Version
+	if r.readings, version, err = store.Load[readings](ctx, r.Store, key); errors.Is(err, store.ErrNotFound) {
+		r.Run, r.Outcomes = -1, map[string]*outcome{}
+	} else if err != nil {
+		return err
+	}
+	if r.Run != r.check.Runs {
+		r.readings = readings{Run: r.check.Runs, Read: map[string]bool{}, Covered: r.Covered, Outcomes: r.Outcomes}
+	}
+	failure := r.read(calls)
+	if failure == nil {
+		// Only the outcomes matter from here on, and the lists are most of the document.
+		r.Rows.Items, r.Latest.Items = nil, nil
+	}
+	if _, err := keep(ctx, r.Store, key, &r.readings, version); err != nil {
+		return err
+	}
+	switch {
+	case failure == nil:
+		r.finishRun()
+	case errors.Is(failure, errLagging):
+		r.check.NotBefore = r.Clock.Now().Add(time.Second << r.Relists)
+	case !errors.Is(failure, errOutOfTime):
+		r.stumbleOnSet(r.check, failure)
+	}
+	return nil
+}
+
+// finishRun runs the operation again if reads inside it were throttled.
+func (r *reader) finishRun() {
+	check := r.check
+	check.enter(collected)
+	throttled := false
+	for _, o := range r.Outcomes {
+		throttled = throttled || o.Retry
+	}
+	if throttled && check.Runs+1 < mostSetRuns && check.Stopped == "" && check.Operation.Ended() {
+		check.Runs++
+		check.enter(pending)
+		check.Claimed, check.Operation, check.NotBefore = false, cloud.Operation{}, r.Clock.Now().Add(10*time.Second)
+	}
+}
+
+var errLagging = errors.New("the operation's result rows are behind")
+
+func (r *reader) read(ctx context.Context) error {
+	todo := slices.DeleteFunc(slices.Clone(r.members.Instances), func(i cloud.Instance) bool {
+		key := instanceKey(i.Account, i.Region)
+		return r.Read[key] || r.Outcomes[key] != nil && !r.Outcomes[key].Retry
+	})
+	if len(todo) == 0 {
+		return nil
+	}
+	if err := r.readLists(ctx); err != nil {
+		return err
+	}
+	if r.rowsLag(todo) {
+		r.Relists++
+		r.Rows = listing[row]{}
+		return errLagging
+	}
+	// The sample goes first, since the others' coverage is measured against it.
+	if at := slices.IndexFunc(todo, r.makesGoodSample); at > 0 && r.Covered == nil {
+		todo[0], todo[at] = todo[at], todo[0]
+	}
+	// Instances that need no call are settled even when the turn is over.
+	var failure error
+	for _, planned := range todo {
+		o := r.withoutDetails(planned)
+		if o == nil && failure == nil {
+			o, failure = r.readDetails(ctx, planned)
+		}
+		if key := instanceKey(planned.Account, planned.Region); o != nil {
+			r.Outcomes[key], r.Read[key] = o.improving(r.Outcomes[key]), true
+		}
+	}
+	return failure
+}
+
+// readLists reads the result rows and the instances side by side, since each has its own budget.
+func (r *reader) readLists(ctx context.Context) error {
+	name, id := r.check.Name, r.operationID(r.check)
+	rowsErr := make(chan error)
+	go func() {
+		rowsErr <- readPages(ctx, r, &r.Rows, func(token string) (string, error) {
+			results, next, err := r.api.Results(ctx, name, id, token)
+			for _, result := range results {
+				r.Rows.Items[instanceKey(result.Account, result.Region)] = row{result.Status, mask.Text(result.Reason)}
+			}
+			return next, err
+		})
+	}()
+	err := readPages(ctx, r, &r.Latest, func(token string) (string, error) {
+		instances, next, err := r.api.Instances(ctx, name, token)
+		for _, instance := range masked(instances) {
+			r.Latest.Items[instanceKey(instance.Account, instance.Region)] = instance
+		}
+		return next, err
+	})
+	return cmp.Or(<-rowsErr, err)
+}
+
+func readPages[T any](ctx context.Context, r *reader, list *listing[T], fetch func(token string) (string, error)) error {
+	if list.Items == nil {
+		list.Items = map[string]T{}
+	}
+	for !list.Done {
+		if r.turnOver(ctx) {
+			return errOutOfTime
+		}
+		next, err := fetch(list.Token)
+		if err != nil {
+			return err
+		}
+		list.Token, list.Done = next, next == ""
+	}
+	return nil
+}
+
+func (r *reader) rowsLag(todo []cloud.Instance) bool {
+	if !r.check.Operation.Ended() || r.Relists >= mostRelists || r.reached(r.end().Add(-time.Second<<(r.Relists+2))) {
+		return false
+	}
+	return slices.ContainsFunc(todo, func(i cloud.Instance) bool {
+		key := instanceKey(i.Account, i.Region)
+		latest, exists := r.Latest.Items[key]
+		return exists && !latest.Suspended() && slices.Contains([]string{"", "PENDING", "RUNNING"}, r.Rows.Items[key].Status)
+	})
+}
+
+func (r *reader) window() evidence {
+	return evidence{from: r.check.Operation.CreatedAt, to: r.check.Operation.EndedAt}
+}
+
+func (r *reader) makesGoodSample(planned cloud.Instance) bool {
+	key := instanceKey(planned.Account, planned.Region)
+	latest := r.Latest.Items[key]
+	return r.Rows.Items[key].Status == "SUCCEEDED" && latest.DriftStatus == drift.StatusInSync && latest.Status == "CURRENT"
+}
+
+// withoutDetails settles an instance from the lists alone, or returns nil if its resources have to be read.
+// An instance's drift status is not tied to an operation, so it counts only with a successful row and a fitting time.
+func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
+	key, place, window := instanceKey(planned.Account, planned.Region), r.check.placeOf(planned), r.window()
+	latest, exists := r.Latest.Items[key]
+	result := r.Rows.Items[key]
+	unchecked := func(reason string) *outcome { return r.blankOutcome(place, drift.Unchecked, reason, false) }
+	switch {
+	case !exists:
+		return r.blankOutcome(place, drift.Skipped, "the instance was removed during the sweep", false)
+	case latest.Suspended():
+		return r.blankOutcome(place, drift.Skipped, "the account is suspended", false)
+	case window.tooLate(latest.CheckedAt):
+		return unchecked(superseded)
+	case result.Status == "FAILED":
+		// One unreadable resource fails the instance, but the others' results are there.
+		return nil
+	case result.Status != "SUCCEEDED" && r.check.Stopped != "":
+		return unchecked(r.check.Stopped + " before this instance was checked")
+	case result.Status != "SUCCEEDED":
+		return unchecked(cmp.Or(result.Reason, r.check.Operation.Reason, "the StackSet operation has no result for it"))
+	case window.tooEarly(latest.CheckedAt) || latest.DriftStatus == drift.StatusNotChecked:
+		return unchecked("its drift status is from before this sweep's operation")
+	case latest.DriftStatus != drift.StatusInSync || r.members.Recheck[planned.StackID] || r.Covered == nil:
+		return nil
+	}
+	o := &outcome{Target: drift.Target{Place: place, Status: drift.Clean, CheckedAt: latest.CheckedAt, Depth: drift.DepthSummary}}
+	conditional := false
+	for _, d := range r.members.Declared {
+		conditional = conditional || d.Conditional
+		if !d.Conditional && !slices.Contains(r.Covered, d.LogicalID) {
+			o.Target.NotCovered = append(o.Target.NotCovered, drift.NotCovered{LogicalID: d.LogicalID, ResourceType: d.Type})
+		}
+	}
+	if len(r.Covered) == 0 && !conditional {
+		o.Target.Status, o.Target.Reason = drift.Skipped, nothingCovered
+	}
+	return o
+}
+
+func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outcome, error) {
+	if r.turnOver(ctx) {
+		return nil, errOutOfTime
+	}
+	key, place := instanceKey(planned.Account, planned.Region), r.check.placeOf(planned)
+	latest, result, e := r.Latest.Items[key], r.Rows.Items[key], r.window()
+	if e.failed = result.Status == "FAILED"; e.failed {
+		e.reason = cmp.Or(result.Reason, "the StackSet operation failed here")
+	} else {
+		e.status = latest.DriftStatus
+	}
+	var err error
+	switch e.rows, err = r.api.Drifts(ctx, r.check.Name, r.operationID(r.check), planned.Account, planned.Region); {
+	case interrupted(err), cloud.Is(err, cloud.Transient):
+		return nil, err
+	case cloud.Is(err, cloud.NoSuchOperation):
+		return r.blankOutcome(place, drift.Unchecked, cmp.Or(e.reason, superseded), false), nil
+	case err != nil:
+		return r.blankOutcome(place, drift.Unchecked, cmp.Or(e.reason, "it is "+e.status+", but its resources could not be read: "+reasonOf(err)), false), nil
+	}
+	fresh := []string{}
+	for _, row := range e.rows {
+		if !e.tooEarly(row.CheckedAt) {
+			fresh = append(fresh, row.LogicalID)
+		}
+	}
+	if e.failed && len(fresh) == 0 {
+		// Without this, last month's rows would pass for resources that could not be read.
+		e.rows = nil
+	}
+	// An instance that is behind its StackSet may hold other resources than the template's.
+	if latest.Status == "CURRENT" && len(e.rows) > 0 {
+		e.inventory.covered = r.Covered
+	}
+	for _, d := range r.members.Declared {
+		if !d.Conditional && latest.Status == "CURRENT" {
+			e.inventory.resources = append(e.inventory.resources, drift.NotCovered{LogicalID: d.LogicalID, ResourceType: d.Type})
+		}
+	}
+	o := r.assess(place, e)
+	if r.Covered == nil && e.status == drift.StatusInSync && !o.Target.Incomplete() {
+		r.Covered = fresh
+	}
+	// A later detection is somebody else's; running ours again would only fight it.
+	o.Retry = o.Retry && o.Target.Reason != superseded
+	return o, nil
+}
