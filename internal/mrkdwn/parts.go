@@ -71,7 +71,7 @@ func Report(s view.Summary) []Part {
 	m.add(Part{}, Text(s.Known, lineLimit))
 	m.list("Could not be checked", gapLines(s.Unchecked))
 	m.list("Resolved", resolvedLines(s.Resolved))
-	m.add(Part{}, noteLines(s.Notes)...)
+	m.add(Part{Rule: true}, noteLines(s.Notes)...)
 	m.add(Part{Rule: true, Small: true}, footer(s)...)
 	return m
 }

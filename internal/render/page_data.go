@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/group"
@@ -13,7 +14,45 @@ import (
 // pageGroup is an entry with the findings that the page's filters look at.
 type pageGroup struct {
 	view.Entry
-	Members []member `json:"members"`
+	Advice  []pageStep `json:"advice,omitempty"`
+	Members []member   `json:"members"`
+}
+
+// pageStep is a next step whose text and commands are lists of numbers in the phrase book.
+type pageStep struct {
+	Action   string  `json:"action"`
+	Text     []int   `json:"text"`
+	Commands [][]int `json:"commands,omitempty"`
+}
+
+// phraseBook holds each piece of advice once. Advice differs from finding to finding in an
+// option or two, and written out it would be half of a large page.
+type phraseBook struct {
+	phrases []string
+	numbers map[string]int
+}
+
+func (b *phraseBook) lookUp(text string) (numbers []int) {
+	for phrase := range strings.SplitAfterSeq(text, " --") {
+		number, known := b.numbers[phrase]
+		if !known {
+			number = len(b.phrases)
+			b.numbers[phrase], b.phrases = number, append(b.phrases, phrase)
+		}
+		numbers = append(numbers, number)
+	}
+	return numbers
+}
+
+func (b *phraseBook) steps(steps []drift.Step) (advice []pageStep) {
+	for _, s := range steps {
+		step := pageStep{Action: s.Action, Text: b.lookUp(s.Text)}
+		for _, command := range s.Commands {
+			step.Commands = append(step.Commands, b.lookUp(command))
+		}
+		advice = append(advice, step)
+	}
+	return advice
 }
 
 type member struct {
@@ -51,18 +90,19 @@ func writePageData(w io.Writer, r *drift.Report) error {
 	if err := writeDataList(w, "accounts", accountRows(r), func(row *accountRow) any { return row }); err != nil {
 		return err
 	}
+	book := &phraseBook{numbers: map[string]int{}}
 	for _, list := range []struct {
 		name     string
 		clusters []group.Cluster
 	}{
 		{"findings", group.InReport(r)}, {"resolved", group.Clusters(r.Resolved)}, {"suppressed", group.Clusters(r.Suppressed)},
 	} {
-		err := writeDataList(w, list.name, list.clusters, func(c group.Cluster) any { return newPageGroup(c, &r.Sweep) })
+		err := writeDataList(w, list.name, list.clusters, func(c group.Cluster) any { return newPageGroup(c, &r.Sweep, book) })
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return writeDataList(w, "phrases", book.phrases, func(phrase string) any { return phrase })
 }
 
 func writeDataList[T any](w io.Writer, name string, items []T, shape func(T) any) error {
@@ -80,9 +120,10 @@ func writeDataList[T any](w io.Writer, name string, items []T, shape func(T) any
 	return nil
 }
 
-func newPageGroup(c group.Cluster, sweep *drift.Sweep) pageGroup {
+func newPageGroup(c group.Cluster, sweep *drift.Sweep, book *phraseBook) pageGroup {
 	g := pageGroup{Entry: view.NewEntry(c, sweep, view.Full())}
-	g.Next = view.Fact{} // the steps are there in full
+	g.Advice = book.steps(g.Steps)
+	g.Steps, g.Next, g.Accounts, g.Regions = nil, view.Fact{}, nil, nil // the advice and the members say these
 	for _, f := range c.Members {
 		m := member{
 			ID: view.Visible(f.ID), Severity: f.Severity, Account: view.Visible(f.Account), Region: view.Visible(f.Region),

@@ -37,8 +37,10 @@ func TestPageShowsTheSweep(t *testing.T) {
 	b.expect(texts("h1"), "Drift detected: 6 new, 4 changed (1 critical); 3 not fully checked; 1 resolved")
 	b.expect(matches, "12 findings in 9 groups")
 	b.expect(howMany("#trend g"), "14")
-	b.expect(texts("#map tbody tr:first-child > *"), "prod (111122223333)|✓|4 C|")
+	b.expect(texts("#map tbody tr:first-child > *"), "prod (111122223333)|4 C|✓|")
 	b.expect(howMany(".groups .body"), "1") // only the worst group is drawn in full
+	steps := sample.Night().Findings[0].NextSteps
+	b.expect(texts(".command pre"), steps[0].Commands[0]+"|"+steps[2].Commands[0])
 	b.screenshot("light")
 
 	light := b.eval(`getComputedStyle(document.body).backgroundColor`)

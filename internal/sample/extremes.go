@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"driftsweep/internal/advice"
 	"driftsweep/internal/drift"
 )
 
@@ -54,6 +55,10 @@ func Organization(findings, changes, clean int) *drift.Report {
 		p, change := place(i*7, "service-"), i%changes
 		f := Finding(p, drift.Modified, fmt.Sprint("Queue", change), "AWS::SQS::Queue",
 			Change("/RedrivePolicy/deadLetterTargetArn", "arn:aws:sqs:"+p.Region+":"+p.Account+":failed", "none", drift.Severities()[change%4], "a setting changed"))
+		// The real advice for an ordinary stack is the longest part of a finding, so benchmarks carry it.
+		ordinary := f
+		ordinary.Place = Stack(i%500, p.Region, "service")
+		f.NextSteps = advice.Steps(ordinary)
 		r.Findings, r.Targets = append(r.Findings, f), append(r.Targets, drift.Target{Place: p, Status: drift.Drifted})
 	}
 	for i := range clean {

@@ -113,7 +113,7 @@ func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
 	}
 	e.Next = nextInBrief(lead.NextSteps)
 	if depth.Steps {
-		e.Steps = steps(lead.NextSteps)
+		e.Steps = steps(c)
 	}
 	return e
 }
@@ -259,12 +259,17 @@ func nextInBrief(all []drift.Step) Fact {
 }
 
 // steps never shortens a command, since half of one could do harm.
-func steps(all []drift.Step) []drift.Step {
+func steps(c group.Cluster) []drift.Step {
 	var shown []drift.Step
-	for _, s := range all {
+	lead := c.Members[0]
+	for _, s := range lead.NextSteps {
 		step := drift.Step{Action: name(s.Action), Text: Line(s.Text, 4000)}
 		for _, command := range s.Commands {
 			step.Commands = append(step.Commands, Visible(command))
+		}
+		if s.Action == "ignore" && len(c.Members) > 1 && len(s.Commands) == 1 && strings.Contains(s.Commands[0], lead.ID) {
+			step.Text += " The second command covers the whole group."
+			step.Commands = append(step.Commands, Visible(strings.Replace(s.Commands[0], lead.ID, c.ID, 1)))
 		}
 		shown = append(shown, step)
 	}

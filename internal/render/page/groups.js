@@ -2,6 +2,14 @@
 const accounts = data("accounts");
 const accountLabels = new Map(accounts.map((account) => [account.id, account.label]));
 
+let phrases;
+
+// spell puts a piece of advice together from its numbers in the phrase book.
+function spell(numbers) {
+  phrases ??= data("phrases");
+  return numbers.map((n) => phrases[n]).join("");
+}
+
 function accountLabel(id) {
   return accountLabels.get(id) || id;
 }
@@ -25,7 +33,7 @@ function drawBody(group, members) {
     group.differences.map(drawDifference),
     group.moreDifferences && el("p", "muted", `The JSON report has ${count(group.moreDifferences, "more difference")}.`),
     drawFacts(group),
-    group.nextSteps && drawSteps(group),
+    group.advice && drawSteps(group),
     group.count > 1 && [el("h3", "", "Where"), paged(el("div"), members, 10, drawMember)]);
 }
 
@@ -47,9 +55,9 @@ function drawSteps(group) {
   return [
     el("h3", "", "Next steps"),
     group.count > 1 && el("p", "step muted", scope),
-    ...group.nextSteps.map((step) => el("div", "step",
-      el("p", "", el("strong", "", step.action + ": "), step.text),
-      (step.commands ?? []).map(drawCommand))),
+    ...group.advice.map((step) => el("div", "step",
+      el("p", "", el("strong", "", step.action + ": "), spell(step.text)),
+      (step.commands ?? []).map(spell).map(drawCommand))),
   ];
 }
 

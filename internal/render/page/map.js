@@ -2,21 +2,25 @@
 const MAP_ROWS = 10;
 const MAP_NARROW_REGIONS = 6;
 
-// worstFirst orders accounts so that the few rows shown at first are the ones that matter.
-function worstFirst(rows) {
-  const weigh = (row) => {
-    const cells = Object.values(row.cells);
+// worstFirst orders accounts or Regions, so that the few seen without scrolling are the ones that matter.
+function worstFirst(items, cellsOf) {
+  const weigh = (item) => {
+    const cells = cellsOf(item);
     const sum = (field) => cells.reduce((total, cell) => total + (cell[field] ?? 0), 0);
     const worst = SEVERITIES.findIndex((severity) => cells.some((cell) => cell.worst === severity));
-    return { row, worst: worst < 0 ? SEVERITIES.length : worst, findings: sum("findings"), incomplete: sum("incomplete") };
+    return { item, worst: worst < 0 ? SEVERITIES.length : worst, findings: sum("findings"), incomplete: sum("incomplete") };
   };
-  return rows.map(weigh)
-    .sort((a, b) => a.worst - b.worst || b.findings - a.findings || b.incomplete - a.incomplete || (a.row.label < b.row.label ? -1 : 1))
-    .map(({ row }) => row);
+  return items.map(weigh)
+    .sort((a, b) => a.worst - b.worst || b.findings - a.findings || b.incomplete - a.incomplete)
+    .map(({ item }) => item);
+}
+
+function cellOf(account, region) {
+  return Object.hasOwn(account.cells, region) && account.cells[region];
 }
 
 function drawCell(account, region, onPick) {
-  const cell = Object.hasOwn(account.cells, region) && account.cells[region];
+  const cell = cellOf(account, region);
   if (!cell) return el("td");
   const unsure = cell.incomplete ? " unsure" : "";
   let content = el("span", "cell clean", "✓");
@@ -58,9 +62,10 @@ function moveInMap(event) {
 }
 
 function drawMap(onPick) {
-  const rows = worstFirst(accounts.filter((account) => account.id));
+  const rows = worstFirst(accounts.filter((account) => account.id), (account) => Object.values(account.cells));
   if (!rows.length) return;
-  const regions = [...new Set(rows.flatMap((row) => Object.keys(row.cells)))].sort();
+  const regions = worstFirst([...new Set(rows.flatMap((row) => Object.keys(row.cells)))].sort(),
+    (region) => rows.map((row) => cellOf(row, region)).filter(Boolean));
   const panel = document.getElementById("map"), table = panel.querySelector("table"), more = panel.querySelector(".more");
   let all = false;
   function draw() {
