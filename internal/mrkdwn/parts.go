@@ -39,7 +39,7 @@ func Shorten(s view.Summary) view.Summary {
 func Title(s view.Summary) string {
 	sign := "🚨"
 	switch {
-	case s.Sweep.Status == drift.VerdictClean:
+	case s.Sweep.Status == drift.VerdictClean && (len(s.Notes) == 0 || !s.Notes[0].Warning):
 		sign = "✅"
 	case s.Counts.New+s.Counts.Changed == 0:
 		sign = "⚠️"

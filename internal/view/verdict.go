@@ -68,13 +68,24 @@ func remarks(r *drift.Report) []string {
 	if slices.Contains(r.Sweep.Occasions, drift.OnDigest) {
 		found = append(found, "Weekly digest of what is still open.")
 	}
-	if slices.Contains(r.Sweep.Occasions, drift.OnCoverage) {
-		found = append(found, "Coverage got worse: see what could not be checked, and the notes.")
+	if slices.Contains(r.Sweep.Occasions, drift.OnCoverage) && !r.Sweep.Baseline {
+		found = append(found, coverageRemark(r))
 	}
 	if c := r.Counts; c.Findings == 0 && c.Incomplete > 0 && c.Clean > 0 {
 		found = append(found, "No drift detected in the rest.")
 	}
 	return found
+}
+
+// coverageRemark allows for the two things that share the coverage occasion.
+func coverageRemark(r *drift.Report) string {
+	switch {
+	case r.Sweep.Complete:
+		return "There is a new warning below."
+	case slices.ContainsFunc(r.Notes, func(n drift.Note) bool { return n.Warning }):
+		return "Coverage got worse, or there is a new warning below."
+	}
+	return "Coverage got worse: see what could not be checked."
 }
 
 func totals(r *drift.Report, groups int) []Fact {

@@ -55,6 +55,22 @@ func TestHeadline(t *testing.T) {
 	}
 }
 
+func TestRemarksSayWhyAMessageCame(t *testing.T) {
+	coverage := drift.Sweep{Occasions: []drift.Occasion{drift.OnCoverage}}
+	gap, warning := []drift.Target{{Status: drift.Unchecked}}, []drift.Note{{Warning: true}}
+	for want, r := range map[string]drift.Report{
+		"Baseline":               {Sweep: drift.Sweep{Baseline: true, Occasions: coverage.Occasions}, Targets: gap},
+		"Weekly digest":          {Sweep: drift.Sweep{Occasions: []drift.Occasion{drift.OnDigest}}},
+		"Coverage got worse:":    {Sweep: coverage, Targets: gap},
+		"Coverage got worse, or": {Sweep: coverage, Targets: gap, Notes: warning},
+		"There is a new warning": {Sweep: coverage, Notes: warning},
+	} {
+		if got := summarize(&r).Remarks; len(got) != 1 || !strings.HasPrefix(got[0], want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestStatusOfAMixedGroup(t *testing.T) {
 	old, older := finding(0, drift.Known, drift.High), finding(1, drift.Known, drift.High)
 	older.FirstSeen, older.Rechecked = sample.Finished().Add(-72*time.Hour+time.Minute), false
