@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -60,12 +59,17 @@ var (
 	yamlLine  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	bareGlob  = regexp.MustCompile(`^[^#"']*(?:[:,-] +|\[ *)(?:\*|\{[^:]*\}\S|\[[^,]*\][^\s,\]])`)
 	bareColon = regexp.MustCompile(`^[\s-]*\w+: +[^\s"'{\[#][^#]*: `)
+	// noBreakSpace finds one where YAML needs a real space: in the indentation or after a key.
+	noBreakSpace = regexp.MustCompile(`^[ -]*(?:[\w-]+:)?\x{a0}`)
 	// lineEnd is every line break that the YAML parser counts.
 	lineEnd = regexp.MustCompile(`\r\n|[\n\r\x{85}\x{2028}\x{2029}]`)
 )
 
 func syntaxProblem(text string, err error) *problem {
 	lines := splitLines(text)
+	if i := slices.IndexFunc(lines, noBreakSpace.MatchString); i >= 0 {
+		return &problem{i + 1, "this line has a no-break space, as in text copied from a web page: retype its spaces"}
+	}
 	message := yamlLine.ReplaceAllString(err.Error(), "")
 	number := faultyLine(lines, err)
 	line := lines[number-1]
@@ -73,8 +77,8 @@ func syntaxProblem(text string, err error) *problem {
 	switch {
 	case strings.Contains(line[:indentOf(line)], "\t"):
 		advice = "indent with spaces, not tabs"
-	case strings.ContainsFunc(line[:indentOf(line)], func(r rune) bool { return r > unicode.MaxASCII }):
-		advice = "indent with ordinary spaces, not no-break spaces"
+	case strings.HasPrefix(line, "```"):
+		advice = "remove the Markdown fence (```) around the file"
 	case bareGlob.MatchString(line):
 		advice = `put quotes around a glob that starts with *, [ or {, as in "*-prod"`
 	case bareColon.MatchString(line):
@@ -118,4 +122,4 @@ func splitLines(text string) []string {
 	return slices.Clip(lines)
 }
 
-func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t\u00a0")) }
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }

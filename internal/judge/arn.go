@@ -58,7 +58,7 @@ func (s *subject) namesSameResource(path property.Path, name, arnText string) bo
 	subject := subjectOf(path)
 	matches := func(form arnForm) bool {
 		id, hasPrefix := strings.CutPrefix(arn.Resource, form.prefix)
-		if !hasPrefix || form.service != arn.Service || !strings.HasSuffix(subject, form.subject) {
+		if !hasPrefix || form.service != arn.Service || !strings.HasSuffix(subject, singular(form.subject)) {
 			return false
 		}
 		switch {
@@ -110,11 +110,13 @@ func subjectOf(path property.Path) string {
 			words = words[:len(words)-1]
 		}
 		if len(words) > 0 {
-			return strings.TrimSuffix(strings.Join(words, ""), "s")
+			return singular(strings.Join(words, ""))
 		}
 	}
 	return ""
 }
+
+func singular(word string) string { return strings.TrimSuffix(word, "s") }
 
 // rootAccount returns the account of a root ARN in the stack's partition, and any other text as it is.
 func (s *subject) rootAccount(text string) string {

@@ -62,7 +62,7 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 		return w.enterVariables(parent, key)
 	}
 	switch {
-	case opaqueNames[lower], len(path) == 1 && key != "" && opaqueByType[w.resourceType] == key:
+	case opaqueNames[lower], isTopLevel(path) && key != "" && opaqueByType[w.resourceType] == key:
 		return opaque
 	case holdsVariables(lower), lower == "arguments" && strings.HasPrefix(w.resourceType, "AWS::Glue::"):
 		return variables
@@ -88,6 +88,11 @@ func (w walker) enterVariables(parent zone, key string) zone {
 		return open
 	}
 	return opaque
+}
+
+// isTopLevel also allows for the /Properties prefix, which AWS leaves out but emulators write.
+func isTopLevel(path property.Path) bool {
+	return len(path) == 1 || len(path) == 2 && path[0] == "Properties"
 }
 
 func holdsVariables(lower string) bool {

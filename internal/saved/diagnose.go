@@ -53,6 +53,8 @@ func checkFormat(head string) error {
 		return errors.New("it is the AWS CLI's text output: run the command again with --output json")
 	case strings.HasPrefix(strings.TrimSpace(head), "<"):
 		return errors.New("it is XML or HTML, not JSON or YAML: " + expectedCommands)
+	case strings.HasPrefix(strings.TrimSpace(head), "```"):
+		return errors.New("it starts with a Markdown fence (```): remove the fence's two lines")
 	case strings.Contains(head, "\x1b["):
 		return errors.New("it holds terminal colour codes: save the output again without colour")
 	}

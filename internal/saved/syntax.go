@@ -103,7 +103,7 @@ func pagesOf(root *yaml.Node) []*yaml.Node {
 func plain(n *yaml.Node) (any, error) {
 	switch n.Kind {
 	case yaml.AliasNode:
-		// Aliases of lists and mappings can expand without bound, and the AWS CLI writes none.
+		// Aliases of lists and mappings can expand without bound.
 		if n.Alias.Kind != yaml.ScalarNode {
 			return nil, fmt.Errorf("line %d has a YAML alias: save the output again with --output json", n.Line)
 		}

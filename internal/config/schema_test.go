@@ -1,0 +1,106 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/property"
+	"driftsweep/internal/rules"
+)
+
+const schemaPath = "../../schemas/config.schema.json"
+
+// asEditorReads converts YAML as an editor does before it applies a schema: dates stay text.
+func asEditorReads(t *testing.T, text string) any {
+	t.Helper()
+	var value any
+	text = regexp.MustCompile(`until: ([\d-]+)`).ReplaceAllString(text, `until: "$1"`)
+	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatal(err)
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return property.Decode(string(data))
+}
+
+func TestTheSchemaAgreesWithTheParser(t *testing.T) {
+	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := read(t, examplePath)
+	uncommented := regexp.MustCompile(`(?m)^  # (\w+:|- |  \w)`).ReplaceAllString(example, "  $1")
+	if len(parsed(t, uncommented).Scope.Tags) == 0 {
+		t.Error("the example's commented settings were not turned on")
+	}
+	for _, text := range []string{
+		"", example, uncommented, read(t, frozenPath), "scope:\nignore:\n",
+		"colour: red", "version: 2", "scope: {regions: europe}", "scope: {accounts: '123'}", "scope: {role: 'a b'}",
+		"presets: all", "checks: {other: true}", "ignore: [{stack: a}]", "ignore: [{reason: a}]",
+		"ignore: [{stack: [], reason: a}]", "ignore: [{stack: a, reason: a, severity: low}]", "severity: [{stack: a}]",
+	} {
+		_, parseErr := Parse("f", []byte(text))
+		if schemaErr := schema.Validate(asEditorReads(t, text)); (schemaErr == nil) != (parseErr == nil) {
+			t.Errorf("%q:\nparser: %v\nschema: %v", text, parseErr, schemaErr)
+		}
+	}
+}
+
+func TestTheSchemaListsEveryKeyAndChoice(t *testing.T) {
+	schema := property.Decode(read(t, schemaPath))
+	inSchema := func(paths ...string) (names []string) {
+		for _, path := range paths {
+			node := property.At(schema, property.SplitPath(path)...)
+			if object, ok := node.(map[string]any); ok {
+				names = slices.AppendSeq(names, maps.Keys(object))
+				continue
+			}
+			property.Leaves(node, func(name string) { names = append(names, name) })
+		}
+		return names
+	}
+	// The parser lists what it accepts when it meets something like none of it.
+	const odd = "zzzzzzzzzzzz"
+	for text, want := range map[string][]string{
+		odd + ": 1":                           inSchema("/properties"),
+		"scope: {" + odd + ": 1}":             inSchema("/properties/scope/properties"),
+		"checks: {" + odd + ": 1}":            inSchema("/properties/checks/properties"),
+		"ignore: [{" + odd + ": 1}]":          inSchema("/$defs/selectors/properties", "/$defs/ignoreRule/properties"),
+		"severity: [{" + odd + ": 1}]":        inSchema("/$defs/selectors/properties", "/$defs/severityRule/properties"),
+		"severity: [{severity: " + odd + "}]": inSchema("/$defs/severityRule/properties/severity/enum"),
+		"ignore: [{kind: " + odd + "}]":       inSchema("/$defs/kind/anyOf/0/enum"),
+		"presets: " + odd:                     inSchema("/$defs/preset/enum"),
+		"notify: " + odd:                      inSchema("/properties/notify/enum"),
+	} {
+		_, err := Parse("f", []byte(text))
+		_, listed, _ := strings.Cut(err.Error(), "use one of ")
+		if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(strings.SplitSeq(listed, ", "))); diff != "" {
+			t.Errorf("%s: %s", text, diff)
+		}
+	}
+}
+
+func TestTheDocsAndExampleNameEveryPresetAndCheck(t *testing.T) {
+	docs, example := read(t, "../../docs/configuration.md"), read(t, examplePath)
+	for _, name := range rules.PresetNames() {
+		if !strings.Contains(docs, "`"+name+"`") || !strings.Contains(example, "- "+name) {
+			t.Errorf("the preset %s is not described", name)
+		}
+	}
+	for _, check := range drift.Checks() {
+		if !strings.Contains(docs, "`"+string(check)+"`") {
+			t.Errorf("the check %s is not described", check)
+		}
+	}
+}
