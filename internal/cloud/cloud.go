@@ -37,6 +37,9 @@ type Account struct {
 	State string
 }
 
+// Active reports whether the account can be used.
+func (a Account) Active() bool { return a.State == "ACTIVE" || a.State == "" }
+
 // Lookups are the reads beside drift detection, in one account and Region.
 type Lookups interface {
 	// Template returns a stack's template after transforms, as JSON or YAML.

@@ -28,3 +28,11 @@ type Resource struct {
 	Differences []Difference
 	CheckedAt   time.Time
 }
+
+// Checked reports whether the result says if the resource has drifted.
+func (r Resource) Checked() bool {
+	return r.Status == StatusInSync || r.Status == StatusModified || r.Status == StatusDeleted
+}
+
+// LeftOut reports whether detection did not try the resource. One that is neither checked nor left out is unreadable.
+func (r Resource) LeftOut() bool { return r.Status == StatusNotChecked || r.Status == "UNSUPPORTED" }

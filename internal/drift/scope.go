@@ -1,6 +1,10 @@
 package drift
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // AllRegions stands in Scope.Regions for every Region that an account has enabled.
 const AllRegions = "all"
@@ -24,6 +28,45 @@ type Scope struct {
 	// Direct checks StackSet instances as stacks, so that no StackSet is locked. Accounts implies it.
 	Direct         bool `json:"direct,omitempty"`
 	DelegatedAdmin bool `json:"delegatedAdmin,omitempty"`
+}
+
+// Overlay returns the scope with the parts that other sets put in their place. Names go together,
+// as do accounts, so that --stack still selects no StackSet when a file lists some. Exclusions add up.
+func (s Scope) Overlay(other Scope) Scope {
+	if len(other.Regions) > 0 {
+		s.Regions = other.Regions
+	}
+	if len(other.Stacks)+len(other.StackSets) > 0 {
+		s.Stacks, s.StackSets = other.Stacks, other.StackSets
+	}
+	if len(other.Tags) > 0 {
+		s.Tags = other.Tags
+	}
+	if other.Org || len(other.OUs)+len(other.Accounts) > 0 {
+		s.Org, s.OUs, s.Accounts = other.Org, other.OUs, other.Accounts
+	}
+	s.Exclude = slices.Concat(s.Exclude, other.Exclude)
+	s.Role = cmp.Or(other.Role, s.Role)
+	s.Direct, s.DelegatedAdmin = s.Direct || other.Direct, s.DelegatedAdmin || other.DelegatedAdmin
+	return s
+}
+
+// SplitList splits a comma-separated list, but not at the commas of a glob such as {web,api}-*.
+func SplitList(text string) []string {
+	depth := 0
+	items := strings.FieldsFunc(text, func(r rune) bool {
+		switch r {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		return r == ',' && depth <= 0
+	})
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
 }
 
 // Check names something that driftsweep does beyond CloudFormation's detection.

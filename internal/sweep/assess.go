@@ -80,10 +80,10 @@ func (s *session) assess(place drift.Place, e evidence) *outcome {
 			continue
 		case e.tooEarly(row.CheckedAt):
 			o.unreadable(row.LogicalID, cmp.Or(failures[row.LogicalID], "only an earlier detection has a result for it"))
-		case row.Status == drift.StatusInSync, row.Status == drift.StatusModified, row.Status == drift.StatusDeleted:
+		case row.Checked():
 			checked, drifted = checked+1, drifted || row.Status != drift.StatusInSync
 			o.judge(s.masker(), row)
-		case row.Status == drift.StatusNotChecked, row.Status == "UNSUPPORTED":
+		case row.LeftOut():
 			continue
 		default:
 			o.unreadable(row.LogicalID, cmp.Or(mask.Text(row.Reason), failures[row.LogicalID], "CloudFormation could not read it"))

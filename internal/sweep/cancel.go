@@ -12,9 +12,9 @@ import (
 )
 
 // Cancel makes a sweep's steps start nothing more, and stops the StackSet operations that it has running.
-// It returns the names of those StackSets.
-func (e *Engine) Cancel(ctx context.Context, id string) ([]string, error) {
-	_, markErr := store.Save(ctx, e.Store, cancelKey(id), &cancellation{At: e.Clock.Now()}, store.Absent)
+// It returns the names of those StackSets. The first cause given is kept for Failure.
+func (e *Engine) Cancel(ctx context.Context, id, cause string) ([]string, error) {
+	_, markErr := store.Save(ctx, e.Store, cancelKey(id), &cancellation{At: e.Clock.Now(), Cause: cause}, store.Absent)
 	if errors.Is(markErr, store.ErrConflict) {
 		markErr = nil
 	}
@@ -26,13 +26,28 @@ func (e *Engine) Cancel(ctx context.Context, id string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	stopped, err := s.stopOperations(ctx)
+	stopped, err := s.stopOperations(ctx, setBatchPrefix)
 	return stopped, errors.Join(markErr, err)
 }
 
-// stopOperations stops every operation that the sweep may have started and has not seen end.
-func (s *session) stopOperations(ctx context.Context) ([]string, error) {
-	keys, err := s.Store.List(ctx, workKey(s.ID, "batches/"+setBatchPrefix))
+// Failure says why a sweep was cancelled, or returns "" if that is not known.
+func (e *Engine) Failure(ctx context.Context, id string) string {
+	marker, _, _ := store.Load[cancellation](ctx, e.Store, cancelKey(id))
+	return marker.Cause
+}
+
+// Abandon stops the operations of a batch whose steps keep failing, since nothing would watch them any more.
+func (e *Engine) Abandon(ctx context.Context, id, batch string) error {
+	s, err := e.resume(ctx, id, time.Time{})
+	if err == nil {
+		_, err = s.stopOperations(ctx, batch+".json")
+	}
+	return err
+}
+
+// stopOperations stops every operation that the batches with a prefix may have started and have not seen end.
+func (s *session) stopOperations(ctx context.Context, prefix string) ([]string, error) {
+	keys, err := s.Store.List(ctx, workKey(s.ID, "batches/"+prefix))
 	if err != nil {
 		return nil, err
 	}

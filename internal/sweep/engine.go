@@ -72,6 +72,12 @@ func (s Settings) withDefaults() Settings {
 	return s
 }
 
+// Request is the state machine's input. With names, it asks for a sweep of only those.
+type Request struct {
+	Stacks    []string `json:"stacks,omitempty"`
+	StackSets []string `json:"stackSets,omitempty"`
+}
+
 // Step names what a batch needs next.
 type Step string
 

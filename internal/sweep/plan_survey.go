@@ -96,7 +96,7 @@ func (p *planner) chooseAccounts(ctx context.Context) (accounts []string, manage
 		p.Accounts = distinct(accounts)
 	}
 	for _, account := range org.Accounts {
-		if at := slices.Index(accounts, account.ID); at >= 0 && cmp.Or(account.State, "ACTIVE") != "ACTIVE" {
+		if at := slices.Index(accounts, account.ID); at >= 0 && !account.Active() {
 			accounts = slices.Delete(accounts, at, at+1)
 			p.settle(drift.Place{Account: account.ID}, drift.Skipped, "the account is "+strings.ToLower(strings.ReplaceAll(account.State, "_", " ")))
 		}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"driftsweep/internal/drift"
@@ -93,6 +95,21 @@ func storeReport(ctx context.Context, s store.Store, r *drift.Report) error {
 		_, err = s.Put(ctx, reportKey(r.Sweep.ID), data, store.Absent)
 	}
 	return err
+}
+
+// LatestReport names the sweep that finished last, or returns "" if there is none.
+func LatestReport(ctx context.Context, s store.Store) (string, error) {
+	if journal, err := LoadJournal(ctx, s); len(journal.Sweeps) > 0 {
+		return journal.Sweeps[len(journal.Sweeps)-1].Sweep, err
+	}
+	// Without the journal, ids still sort by time.
+	keys, err := s.List(ctx, "reports/")
+	for _, key := range slices.Backward(keys) {
+		if id, isJSON := strings.CutSuffix(path.Base(key), ".json"); isJSON {
+			return id, nil
+		}
+	}
+	return "", err
 }
 
 // LoadReport reads a sweep's stored report.

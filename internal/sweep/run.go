@@ -24,7 +24,7 @@ func (e *Engine) Run(ctx context.Context, id string, settings Settings) (*drift.
 	}
 	lasting := context.WithoutCancel(ctx)
 	// The summary tries again, and warns about any operation that it cannot stop.
-	_, cancelErr := e.Cancel(lasting, id)
+	_, cancelErr := e.Cancel(lasting, id, "it was interrupted")
 	if ctx.Err() != nil {
 		err = e.runBatches(lasting, id, settings)
 	}

@@ -31,7 +31,8 @@ type header struct {
 
 // cancellation is the marker that tells steps still in flight to start nothing more.
 type cancellation struct {
-	At time.Time `json:"at"`
+	At    time.Time `json:"at"`
+	Cause string    `json:"cause,omitempty"`
 }
 
 // session is one step's view of its sweep.

@@ -33,7 +33,7 @@ func (e *Engine) Summarize(ctx context.Context, id string, until time.Time) (*dr
 		return nil, err
 	}
 	// A batch that failed can have left operations behind.
-	_, stopErr := s.stopOperations(ctx)
+	_, stopErr := s.stopOperations(ctx, setBatchPrefix)
 	h, err := s.gather(ctx)
 	if err != nil {
 		return nil, err

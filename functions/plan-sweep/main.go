@@ -1,0 +1,12 @@
+// Command plan-sweep is the Lambda function that finds a sweep's StackSets and stacks.
+package main
+
+import (
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"driftsweep/internal/function"
+)
+
+func main() {
+	lambda.Start(function.New().WithEngine().Plan)
+}
