@@ -19,6 +19,8 @@ type Options struct {
 	PageSize int
 	Unknowns Unknowns
 
+	// OnPublish is told of each message that a topic accepts. It must not use the Server.
+	OnPublish func(Publication)
 	// S3 and StepFunctions replace the built-in services, for instance with a proxy to another emulator.
 	S3, StepFunctions http.Handler
 }

@@ -69,6 +69,9 @@ func (s *Server) publish(r *request) (any, *Fault) {
 		}
 	}
 	s.published = append(s.published, Publication{Topic: topic.ARN, Subject: subject, Bodies: bodies})
+	if s.options.OnPublish != nil {
+		s.options.OnPublish(s.published[len(s.published)-1])
+	}
 	return struct {
 		ID string `xml:"MessageId"`
 	}{uuid("message", strconv.Itoa(len(s.published)))}, nil

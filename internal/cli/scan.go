@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/spf13/cobra"
+
+	"driftsweep/internal/awscloud"
+	"driftsweep/internal/config"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/message"
+	"driftsweep/internal/progress"
+	"driftsweep/internal/store"
+	"driftsweep/internal/sweep"
+)
+
+type scanFlags struct {
+	output
+	settings                              sweep.Settings
+	config, state, topic, notify, profile string
+	skip                                  []string
+}
+
+func (a *App) scanCommand() *cobra.Command {
+	var f scanFlags
+	cmd := &cobra.Command{
+		Use:   "scan",
+		Short: "Sweep with your AWS credentials",
+		Long: `Sweep every StackSet and stack in the current Region, or what the flags select.
+
+A StackSet's deployments wait or fail while its drift is being detected; --direct avoids that.
+Ctrl-C stops the operations that the scan started and prints what it has.`,
+		Example: `  driftsweep scan
+  driftsweep scan --stack 'payments-*' --fail-on high
+  driftsweep scan --org --region all --format html > drift.html`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.scan(cmd.Context(), &f) },
+	}
+	flags, s, scope := cmd.Flags(), &f.settings, &f.settings.Scope
+	flags.SortFlags = false
+	flags.StringSliceVar(&scope.Regions, "region", nil, "`REGION` to sweep, or all (repeatable)")
+	flags.StringArrayVar(&scope.Stacks, "stack", nil, "sweep the stacks that match this `GLOB`; alone, it selects no StackSet (repeatable)")
+	flags.StringArrayVar(&scope.StackSets, "stack-set", nil, "sweep the StackSets that match this `GLOB`; alone, it selects no stack (repeatable)")
+	flags.StringArrayVar(&scope.Exclude, "exclude", nil, "leave out what matches this `GLOB` (repeatable)")
+	flags.StringArrayVar(&scope.Tags, "tag", nil, "sweep only what has this tag, as `KEY[=GLOB]` (repeatable)")
+	flags.BoolVar(&scope.Org, "org", false, "sweep every active account of the organization")
+	flags.StringSliceVar(&scope.OUs, "ou", nil, "sweep the accounts below this organizational unit `ID` (repeatable)")
+	flags.StringSliceVar(&scope.Accounts, "account", nil, "sweep this account `ID`; implies --direct (repeatable)")
+	flags.StringVar(&scope.Role, "role", "", "`NAME` of the role to assume in other accounts (default "+awscloud.DefaultRole+")")
+	flags.BoolVar(&scope.Direct, "direct", false, "check StackSet instances as stacks, and never lock a StackSet")
+	flags.BoolVar(&scope.DelegatedAdmin, "delegated-admin", false, "also sweep the organization's StackSets; --org tries this by itself")
+	flags.StringSliceVar(&f.skip, "skip-check", nil, "turn a `CHECK` off: "+strings.Join(texts(drift.Checks()), ", "))
+	f.addFailOn(cmd)
+	addConfigFlag(cmd, &f.config)
+	flags.StringVar(&f.state, "state", "", "keep findings and reports in `DIR` or s3://BUCKET/PREFIX (default: your state directory)")
+	flags.StringVar(&f.topic, "topic", "", "also publish the summary to this SNS topic `ARN`")
+	flags.StringVar(&f.notify, "notify", "", "`WHEN` to publish: changes (default), drift, always")
+	flags.DurationVar(&s.Timeout, "timeout", sweep.DefaultTimeout, "stop and report what there is after this long")
+	flags.DurationVar(&s.OperationTimeout, "operation-timeout", sweep.DefaultOperationTimeout, "stop a StackSet operation after this long")
+	flags.DurationVar(&s.BusyPatience, "busy-timeout", sweep.DefaultBusyPatience, "give up on a busy stack or StackSet after this long")
+	flags.IntVar(&s.ConcurrentAccounts, "concurrent-accounts", sweep.DefaultConcurrentAccounts, "accounts that a StackSet operation checks at once")
+	flags.StringVar(&f.profile, "profile", "", "AWS profile `NAME`")
+	choices(cmd, "notify", drift.NotifyModes()...)
+	choices(cmd, "skip-check", drift.Checks()...)
+	return cmd
+}
+
+// resolve checks the flags and lays them over the config file.
+func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
+	s, asked := f.settings, f.settings.Scope
+	if err := errors.Join(f.parse(), config.ValidateScope(asked)); err != nil {
+		return s, err
+	}
+	if min(s.Timeout, s.OperationTimeout, s.BusyPatience) <= 0 || s.ConcurrentAccounts < 1 || s.ConcurrentAccounts > 1000 {
+		return s, errors.New("timeouts must be longer than zero, and --concurrent-accounts between 1 and 1000")
+	}
+	s.Scope, s.Rules, s.SkipChecks = file.Scope.Overlay(asked), file.Rules, file.SkipChecks
+	s.StrictFilters = len(asked.Stacks)+len(asked.StackSets) > 0
+	s.Narrowed = s.StrictFilters || len(asked.Tags) > 0
+	// Reading the results so far must not take much longer than the user allowed.
+	s.Grace = min(max(s.Timeout/10, 9*time.Second), sweep.DefaultGrace)
+	if s.Notify = cmp.Or(drift.NotifyMode(f.notify), file.Notify, drift.NotifyChanges); !slices.Contains(drift.NotifyModes(), s.Notify) {
+		return s, fmt.Errorf("--notify: %q is not a choice: use changes, drift or always", f.notify)
+	}
+	for _, name := range f.skip {
+		if !slices.Contains(drift.Checks(), drift.Check(name)) {
+			return s, fmt.Errorf("--skip-check: %q is not a check: use %s", name, strings.Join(texts(drift.Checks()), ", "))
+		}
+		s.SkipChecks = append(s.SkipChecks, drift.Check(name))
+	}
+	return s, nil
+}
+
+func (a *App) scan(ctx context.Context, f *scanFlags) error {
+	file, err := a.readConfig(f.config)
+	if err != nil {
+		return err
+	}
+	settings, err := f.resolve(file)
+	if err != nil {
+		return err
+	}
+	cfg, err := f.loadAWS(ctx, settings.Scope.Regions)
+	if err != nil {
+		return err
+	}
+	settings.Region = cfg.Region
+	provider := awscloud.New(cfg, settings.Scope.Role, a.Clock)
+	var topic *awscloud.Topic
+	if f.topic != "" {
+		if topic, err = provider.Topic(f.topic); err != nil {
+			return fmt.Errorf("--topic: %w", err)
+		}
+	}
+	state, err := openState(ctx, f.state, func(context.Context) (aws.Config, error) { return cfg, nil })
+	if err != nil {
+		return err
+	}
+	engine := &sweep.Engine{Cloud: provider, Store: store.WithScratch(state, sweep.WorkPrefix), Clock: a.Clock}
+	report, err := a.sweep(ctx, engine, settings, &f.output, topic)
+	if err == nil {
+		a.exitCode = f.exitCode(report)
+	}
+	return err
+}
+
+// loadAWS takes its Region from the scope if the environment has none, or has one in another partition.
+func (f *scanFlags) loadAWS(ctx context.Context, regions []string) (aws.Config, error) {
+	named := slices.DeleteFunc(slices.Clone(regions), func(region string) bool { return region == drift.AllRegions })
+	if len(named) == 0 {
+		return loadAWS(ctx, f.profile, "", "")
+	}
+	cfg, err := loadAWS(ctx, f.profile, "", named[0])
+	if drift.PartitionOf(cfg.Region) != drift.PartitionOf(named[0]) {
+		return loadAWS(ctx, f.profile, named[0], "")
+	}
+	return cfg, err
+}
+
+// sweep runs a sweep, prints it and, if there is a topic, publishes it. Only then do its findings count as told.
+func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Settings, o *output, topic *awscloud.Topic) (*drift.Report, error) {
+	display := progress.New(a.Stderr, isTerminal(a.Stderr))
+	engine.Watch = display.Update
+	engine.Log = slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	if isTerminal(a.Stderr) {
+		display.Say("Finding stacks and StackSets...")
+	}
+	unwatch := context.AfterFunc(ctx, func() {
+		display.Say("Stopping the operations that this scan started. Press Ctrl-C again to leave them running.")
+	})
+	report, err := engine.Run(ctx, sweep.NewID(engine.Clock.Now()), settings)
+	unwatch()
+	display.Close()
+	if report == nil {
+		return nil, err
+	}
+	if err = errors.Join(a.print(o, report), err); err != nil {
+		return nil, err
+	}
+	return report, engine.Announce(context.WithoutCancel(ctx), report, func(ctx context.Context) error {
+		switch {
+		case topic == nil:
+		case len(report.Sweep.Occasions) == 0:
+			fmt.Fprintln(a.Stderr, "Nothing is new, so nothing was published.")
+		default:
+			m := message.ForReport(report)
+			if err := topic.Publish(ctx, m.Subject, m.Body); err != nil {
+				return fmt.Errorf("publish the summary (its findings stay new for the next scan): %w", err)
+			}
+			fmt.Fprintln(a.Stderr, "Published the summary.")
+		}
+		return nil
+	})
+}
