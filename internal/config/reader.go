@@ -41,26 +41,23 @@ func resolve(n *yaml.Node) *yaml.Node {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
-// mapping reads each key with its field, and reports whether it knew them all.
-func (r *reader) mapping(n *yaml.Node, what string, fields []field) bool {
+// mapping reads each key with its field.
+func (r *reader) mapping(n *yaml.Node, what string, fields []field) {
 	keys := make([]string, len(fields))
 	for i, f := range fields {
 		keys[i] = f.key
 	}
 	if !isNull(n) && n.Kind != yaml.MappingNode {
 		r.fail(n, `%s must be "key: value" lines, with the keys %s`, what, strings.Join(keys, ", "))
-		return false
+		return
 	}
-	allKnown := true
 	for _, e := range r.entries(n, map[*yaml.Node]bool{}) {
 		if i := slices.Index(keys, e.key.Value); i >= 0 {
 			fields[i].read(e.value)
 			continue
 		}
-		allKnown = false
 		r.fail(e.key, "unknown key %q in %s: %s", clip(e.key.Value), what, suggest(e.key.Value, keys))
 	}
-	return allKnown
 }
 
 // entries lists a mapping's own keys, then those that it merges in with "<<".

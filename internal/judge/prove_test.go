@@ -20,6 +20,7 @@ var equivalents = []sample{
 	edit{"CloudWatch::Dashboard", "/DashboardBody", `{'widgets':[{'x':0}]}`, `{'widgets':[{'x':0.0}]}`},
 	edit{"Events::Rule", "/EventPattern", `{'source':['a','b']}`, `{'source':['b','a']}`},
 	edit{"CloudWatch::Alarm", "/Threshold", "80", "80.0"},
+	edit{"Logs::MetricFilter", "/MetricTransformations/0/DefaultValue", "0", "0.0"},
 	edit{"EC2::Instance", "/Monitoring", "True", "true"},
 	edit{"SQS::Queue", "/DelaySeconds", "5", "5"},
 	documents{"Events::Rule", `{'EventPattern':{'source':['a']}}`, `{'EventPattern':'{\'source\': [\'a\']}'}`},

@@ -27,7 +27,7 @@ var (
 	documentNames = property.SetOf(`EventPattern FilterPolicy Pattern Definition DefinitionString Content Body
 		DashboardBody Schema Input InputTemplate TemplateBody Payload Document`)
 	writtenNames = property.SetOf(`Value Values DefaultValue ParameterValue HeaderValue Key Name Description
-		UserData SecretString SearchString MessageBody ZipFile Password`)
+		UserData SecretString SearchString MessageBody ZipFile Password UserParameters`)
 	// freeFormMaps have keys that the user chose.
 	freeFormMaps = property.SetOf(`Variables StageVariables EnvironmentVariables Parameters Properties Options
 		DockerLabels Labels DriverOpts DefaultArguments NonOverridableArguments Arguments AdvancedOptions

@@ -74,6 +74,7 @@ var severityRules = []severityRule{
 	{high("image tags can now be overwritten"), becomes("MUTABLE"), in(table{"ECR::*": "/ImageTagMutability"})},
 	{high("guests can now sign in"), becomes("true"), in(table{"Cognito::*": "/AllowUnauthenticatedIdentities"})},
 	{high("anyone can now sign up"), becomes("false"), in(table{"Cognito::*": "AllowAdminCreateUserOnly"})},
+	{high("shorter passwords are now allowed"), shrinks, in(table{"Cognito::*": "PasswordPolicy/MinimumLength"})},
 	{high("the boot script changed"), anyChange, in(table{"*": "UserData"})},
 	{high("backups are kept for less long"), shrinks, in(table{
 		"*": "BackupRetentionPeriod SnapshotRetentionLimit AutomatedSnapshotRetentionPeriod DeleteAfterDays MinRetentionDays",

@@ -104,6 +104,9 @@ var spellings = []spelling{
 		"*":                  "ScheduleExpression",
 		"Synthetics::Canary": "/Schedule/Expression",
 	})},
+	{reasonNumber, func(_ *subject, expected, actual string) bool { return sameNumber(expected, actual) }, in(table{
+		"Logs::MetricFilter": "/MetricTransformations/DefaultValue",
+	})},
 	{"the same size in another unit", alike(taskUnits), in(table{
 		"ECS::TaskDefinition": "/Cpu /Memory",
 	})},
@@ -158,7 +161,7 @@ var anyOrder = in(table{
 	"ECS::Service":  "/LoadBalancers /PlacementConstraints /CapacityProviderStrategy",
 	"ECS::Cluster*": "/CapacityProviders /ClusterSettings /DefaultCapacityProviderStrategy",
 	"ECS::TaskDefinition": `/ContainerDefinitions /Volumes /PlacementConstraints /RequiresCompatibilities Environment Secrets
-		SecretOptions PortMappings MountPoints VolumesFrom Ulimits DependsOn Links ResourceRequirements
+		SecretOptions PortMappings Ulimits DependsOn Links ResourceRequirements
 		Capabilities/Add Capabilities/Drop ProxyConfigurationProperties`,
 	"EFS::FileSystem":         "/LifecyclePolicies",
 	"EKS::*":                  "PublicAccessCidrs EnabledTypes /Taints SourceSecurityGroups /AccessPolicies /KubernetesGroups",

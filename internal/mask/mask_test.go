@@ -79,6 +79,7 @@ func TestText(t *testing.T) {
 		"postgres://app:p@ss/w0rd@db:5432/app":                    "postgres://[masked]@db:5432/app",
 		"smtp://me@example.com:hush@mail.example.com":             "smtp://[masked]@mail.example.com",
 		"https://hush@git.example.com/a.git":                      "https://[masked]@git.example.com/a.git",
+		"amqp://app:1234@mq,amqp://app:12/34@mq":                  "amqp://[masked]@mq",
 		"redis://:hush@cache":                                     "redis://[masked]@cache",
 		"app:hush@tcp(db:3306)/app":                               "app:[masked]@tcp(db:3306)/app",
 		"jdbc:oracle:thin:app/hush@db:1521":                       "jdbc:oracle:thin:[masked]@db:1521",

@@ -22,12 +22,10 @@ var detectors = []detector{
 		hints:   []string{"private key"},
 		pattern: regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*-----|$))`),
 	},
-	{ // The user name goes too, since some services put the token there.
+	{ // The user name goes too, since some services put the token there. In host:443/me@home, 443/me is no password.
 		hints:   []string{"@"},
-		pattern: regexp.MustCompile(`://([^\s/:"]*:[^\s"]*|[^\s/:"?#]+)@`),
-		confirm: func(secret string) bool {
-			return secret != "git" && !hostAndPort.MatchString(secret)
-		},
+		pattern: regexp.MustCompile(`://([^\s/:"]*:(?:(?:\d*[^\s"\d/]|\d?/|\d{6,}/)[^\s"]*|\d*)|[^\s/:"?#]+)@`),
+		confirm: func(secret string) bool { return secret != "git" },
 	},
 	{ // Connection strings without a scheme: Go's MySQL driver and Oracle's thin driver.
 		hints:   []string{"@tcp(", "@unix("},
@@ -63,14 +61,11 @@ var detectors = []detector{
 	},
 }
 
-var (
-	hostAndPort = regexp.MustCompile(`^[\w.-]+:\d{2,5}/`)
-	// awsSecretKey has no prefix to know it by, only its length and its randomness.
-	awsSecretKey = detector{
-		pattern: regexp.MustCompile(`(?:^|[\s"'=,])([A-Za-z0-9/+]{40})(?:$|[\s"',;])`),
-		confirm: func(secret string) bool { return looksRandom(secret) },
-	}
-)
+// awsSecretKey has no prefix to know it by, only its length and its randomness.
+var awsSecretKey = detector{
+	pattern: regexp.MustCompile(`(?:^|[\s"'=,])([A-Za-z0-9/+]{40})(?:$|[\s"',;])`),
+	confirm: looksRandom,
+}
 
 // Text masks the secrets that can be recognised in free text, such as an error's reason or a physical id.
 func Text(s string) string {
@@ -96,13 +91,10 @@ func (d detector) mask(text string) string {
 		start, end := match[2], match[3]
 		if d.confirm == nil || d.confirm(text[start:end]) {
 			out.WriteString(text[:start] + Placeholder)
-			text = text[end:]
-			continue
+		} else {
+			out.WriteString(text[:end])
 		}
-		// What was wrongly taken for a secret may hold a real one further on.
-		resume := max(start, 1)
-		out.WriteString(text[:resume])
-		text = text[resume:]
+		text = text[end:]
 	}
 }
 

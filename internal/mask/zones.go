@@ -113,7 +113,7 @@ var (
 	pairValues = property.SetOf("value values parametervalue optionvalue stringvalue defaultvalue propertyvalue")
 	pairLabels = property.SetOf("name key parametername parameterkey optionname headername header propertyname")
 	// publicLists end the names of lists whose values are shown even when their labels are unknown.
-	publicLists = property.SetOf("tags attributes dimensions filters conditions")
+	publicLists = property.SetOf("tags attributes dimensions filters conditions transformations")
 )
 
 func isPairValue(key string) bool { return pairValues[strings.ToLower(key)] }
