@@ -40,8 +40,8 @@ type Provider struct {
 	organizations  *organizations.Client
 	account        *account.Client
 
-	homeMu sync.Mutex
-	home   string
+	// home holds the caller's account, or "" until it is known. Taking the value locks it, and unlike a mutex can be interrupted.
+	home chan string
 
 	mu          sync.Mutex
 	credentials map[string]aws.CredentialsProvider
@@ -53,8 +53,10 @@ func New(config aws.Config, role string, clk clock.Clock) *Provider {
 	// The SDK's retries would bypass the pacing, so invoke does its own.
 	config.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 	config.RetryMaxAttempts = 0
+	home := make(chan string, 1)
+	home <- ""
 	return &Provider{
-		config: config, role: cmp.Or(role, DefaultRole), clock: clk,
+		config: config, role: cmp.Or(role, DefaultRole), clock: clk, home: home,
 		cloudFormation: cloudformation.NewFromConfig(config),
 		sts:            sts.NewFromConfig(config),
 		ssm:            ssm.NewFromConfig(config),
@@ -68,10 +70,15 @@ func New(config aws.Config, role string, clk clock.Clock) *Provider {
 
 // Account implements cloud.Provider.
 func (p *Provider) Account(ctx context.Context) (string, error) {
-	p.homeMu.Lock()
-	defer p.homeMu.Unlock()
-	if p.home != "" {
-		return p.home, nil
+	var home string
+	select {
+	case home = <-p.home:
+		defer func() { p.home <- home }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	if home != "" {
+		return home, nil
 	}
 	out, err := retry(ctx, p.own(), "sts:GetCallerIdentity", func(ctx context.Context) (*sts.GetCallerIdentityOutput, error) {
 		return p.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
@@ -79,8 +86,8 @@ func (p *Provider) Account(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p.home = aws.ToString(out.Account)
-	return p.home, nil
+	home = aws.ToString(out.Account)
+	return home, nil
 }
 
 // Reach implements cloud.Provider.

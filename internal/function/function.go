@@ -43,6 +43,9 @@ func New() *Function {
 	return f
 }
 
+// AWS returns the configuration that the function's clients are made from.
+func (f *Function) AWS() aws.Config { return f.config }
+
 // WithEngine connects CloudFormation and the bucket.
 func (f *Function) WithEngine() *Function {
 	f.Engine = sweep.Engine{Cloud: f.cloud, Store: s3store.New(f.config, f.Deployment.Bucket, "")}

@@ -82,7 +82,7 @@ func (s *Server) describeDetection(r *request) (any, *Fault) {
 	switch {
 	case r.now.Before(d.ends):
 		reply.DetectionStatus, reply.DetectionStatusReason = "DETECTION_IN_PROGRESS", "User Initiated"
-	case d.reason != "" && !s.options.Unknowns.UnknownCompletes:
+	case d.reason != "" && (!s.options.Unknowns.UnknownCompletes || s.options.Unknowns.NoUnknownRows):
 		reply.DetectionStatus, reply.DetectionStatusReason, reply.StackDriftStatus = "DETECTION_FAILED", d.reason, d.drift
 	default:
 		reply.DetectionStatus, reply.StackDriftStatus, reply.DriftedStackResourceCount = "DETECTION_COMPLETE", d.drift, &d.drifted

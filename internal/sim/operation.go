@@ -194,6 +194,9 @@ func (s *Server) check(v *visit) {
 	default:
 		v.results = instance.Stack.inspect(v.begins.Add(takes / 2))
 		v.drift, v.reason = unknowns.verdict(instance.Stack, v.results), unknowns.failureReason(v.results)
+		if v.reason != "" && v.drift == "IN_SYNC" {
+			v.drift = "UNKNOWN"
+		}
 		if v.reason == "" || unknowns.UnreadableInstanceSucceeds {
 			v.status, v.reason = "SUCCEEDED", ""
 		}

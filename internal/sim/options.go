@@ -43,7 +43,7 @@ type Unknowns struct {
 	OlderOperationNotFound bool
 	// UnknownCompletes pairs an UNKNOWN resource with DETECTION_COMPLETE rather than DETECTION_FAILED.
 	UnknownCompletes bool
-	// NoUnknownRows leaves an unreadable resource's earlier row in place, as before August 2025.
+	// NoUnknownRows leaves an unreadable resource's earlier row in place and fails the detection, as before August 2025.
 	NoUnknownRows bool
 	// PlainFailureReason words DetectionStatusReason as text rather than JSON.
 	PlainFailureReason bool

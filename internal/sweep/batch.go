@@ -13,6 +13,11 @@ import (
 
 // batch is the work that shares one set of rate limits: the stacks of an account and Region, or the StackSets.
 type batch struct {
+	// SavedAt and Finished tell an overlapping sweep whether this one still needs its turn.
+	HasTurn  bool      `json:"hasTurn,omitempty"`
+	SavedAt  time.Time `json:"savedAt"`
+	Finished bool      `json:"finished,omitempty"`
+
 	Account string        `json:"account,omitempty"`
 	Region  string        `json:"region,omitempty"`
 	Stacks  []*stackCheck `json:"stacks,omitempty"`
@@ -92,7 +97,6 @@ type worker struct {
 	*batch
 	name    string
 	version store.Version
-	savedAt time.Time
 }
 
 // Start starts a batch's detections. While those calls are paced, it spends the other APIs' budgets on
@@ -120,13 +124,19 @@ func (e *Engine) work(ctx context.Context, id, name string, until time.Time, ste
 	if err != nil {
 		return Next{}, fmt.Errorf("load batch: %w", err)
 	}
-	w := &worker{session: s, batch: &b, name: name, version: version, savedAt: e.Clock.Now()}
+	w := &worker{session: s, batch: &b, name: name, version: version}
+	if mayBegin, err := w.awaitTurn(ctx); !mayBegin {
+		return Next{Step: Start, Wait: turnRetry}, err
+	}
+	b.SavedAt = e.Clock.Now()
 	if len(b.Sets) > 0 {
 		err = w.workOnSets(ctx, step)
 	} else {
 		err = w.workOnStacks(ctx, step)
 	}
+	next := w.next()
 	if !errors.Is(err, store.ErrConflict) {
+		b.Finished = next.Step == Done
 		err = errors.Join(err, w.save(ctx))
 	}
 	if errors.Is(err, store.ErrConflict) {
@@ -134,13 +144,14 @@ func (e *Engine) work(ctx context.Context, id, name string, until time.Time, ste
 		e.log().Warn("another step changed the batch", "batch", name)
 		return Next{Step: Describe, Wait: time.Second}, nil
 	}
-	return w.next(), err
+	return next, err
 }
 
 func (w *worker) save(ctx context.Context) error {
+	w.SavedAt = w.Clock.Now()
 	version, err := keep(ctx, w.Store, batchKey(w.ID, w.name), w.batch, w.version)
 	if err == nil {
-		w.version, w.savedAt = version, w.Clock.Now()
+		w.version = version
 	}
 	return err
 }
@@ -148,7 +159,7 @@ func (w *worker) save(ctx context.Context) error {
 // checkpoint bounds what a killed step loses, and how long a cancelled sweep goes unnoticed.
 func (w *worker) checkpoint(ctx context.Context) error {
 	const every = 30 * time.Second
-	if !w.reached(w.savedAt.Add(every)) || ctx.Err() != nil {
+	if !w.reached(w.SavedAt.Add(every)) || ctx.Err() != nil {
 		return nil
 	}
 	if err := w.save(ctx); err != nil {

@@ -122,15 +122,15 @@ func (r *reader) takeTurn(ctx, calls context.Context) (err error) {
 	return nil
 }
 
-// finishRun runs the operation again if reads inside it were throttled.
+// finishRun runs the operation again if reads inside it were throttled, or somebody else's replaced its results.
 func (r *reader) finishRun() {
 	check := r.check
 	check.enter(collected)
-	throttled := false
+	improvable := false
 	for _, o := range r.Outcomes {
-		throttled = throttled || o.Retry
+		improvable = improvable || o.Retry
 	}
-	if throttled && check.Runs+1 < mostSetRuns && check.Stopped == "" && check.Operation.Ended() {
+	if improvable && check.Runs+1 < mostSetRuns && check.Stopped == "" && check.Operation.Ended() {
 		check.Runs++
 		check.enter(pending)
 		check.Claimed, check.Operation, check.NotBefore = false, cloud.Operation{}, r.Clock.Now().Add(10*time.Second)
@@ -247,7 +247,7 @@ func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
 	case latest.Suspended():
 		return r.blankOutcome(place, drift.Skipped, "the account is suspended", false)
 	case window.tooLate(latest.CheckedAt):
-		return unchecked(superseded)
+		return r.blankOutcome(place, drift.Unchecked, superseded, true)
 	case result.Status == "FAILED":
 		// One unreadable resource fails the instance, but the others' results are there.
 		return nil
@@ -290,7 +290,7 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 	case interrupted(err), cloud.Is(err, cloud.Transient):
 		return nil, err
 	case cloud.Is(err, cloud.NoSuchOperation):
-		return r.blankOutcome(place, drift.Unchecked, cmp.Or(e.reason, superseded), false), nil
+		return r.blankOutcome(place, drift.Unchecked, cmp.Or(e.reason, superseded), !e.failed), nil
 	case err != nil:
 		return r.blankOutcome(place, drift.Unchecked, cmp.Or(e.reason, "it is "+e.status+", but its resources could not be read: "+reasonOf(err)), false), nil
 	}
@@ -317,7 +317,5 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 	if r.Covered == nil && e.status == drift.StatusInSync && !o.Target.Incomplete() {
 		r.Covered = fresh
 	}
-	// A later detection is somebody else's; running ours again would only fight it.
-	o.Retry = o.Retry && o.Target.Reason != superseded
 	return o, nil
 }

@@ -38,7 +38,9 @@ func New(config aws.Config, bucket, prefix string) *Store {
 		o.UsePathStyle = o.BaseEndpoint != nil
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) { r.MaxAttempts, r.RateLimiter = 4, ratelimit.None })
+		standard := retry.NewStandard(func(r *retry.StandardOptions) { r.MaxAttempts, r.RateLimiter = 5, ratelimit.None })
+		// A race does not say who won, or that anyone did. Asking again gets a success or a 412.
+		o.Retryer = retry.AddWithErrorCodes(standard, "ConditionalRequestConflict")
 	})}
 }
 
@@ -139,11 +141,10 @@ func contentType(key string) string {
 	return "text/plain; charset=utf-8"
 }
 
-// isConflict covers a failed condition (412), a race (409), and If-Match on an object that is gone.
+// isConflict covers a failed condition (412), and If-Match on an object that is gone.
 func isConflict(err error) bool {
 	var response *smithyhttp.ResponseError
-	return errorCode(err) == "NoSuchKey" || errors.As(err, &response) &&
-		(response.HTTPStatusCode() == http.StatusPreconditionFailed || response.HTTPStatusCode() == http.StatusConflict)
+	return errorCode(err) == "NoSuchKey" || errors.As(err, &response) && response.HTTPStatusCode() == http.StatusPreconditionFailed
 }
 
 func errorCode(err error) string {

@@ -1,0 +1,79 @@
+// Package rehearsal drives the functions' handlers against the simulator, the way that the state machine does,
+// for the fault tests and benchmarks. Only tests import it.
+package rehearsal
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"driftsweep/internal/sim"
+)
+
+// Where a rehearsal runs.
+const (
+	Home   = "111122223333"
+	Region = "us-east-1"
+	Bucket = "driftsweep-rehearsal"
+	Topic  = "arn:aws:sns:us-east-1:111122223333:driftsweep"
+)
+
+// Regions are the Regions that a Shape takes its own from.
+var Regions = []string{Region, "us-west-2", "eu-west-1", "ap-southeast-2"}
+
+// Shape describes an organization to generate.
+type Shape struct {
+	Accounts, Regions int
+	// Stacks is for each account and Region. Each StackSet has an instance in every one.
+	Stacks, StackSets int
+	// Drifted is the share of stacks and instances that have a planted change.
+	Drifted float64
+	// Each detection takes a time drawn evenly from this range.
+	Fastest, Slowest time.Duration
+	Seed             uint64
+}
+
+// Planted identifies a resource that was changed by hand.
+type Planted struct{ StackID, LogicalID string }
+
+// Build generates the organization, and returns it with the changes that a sweep must find.
+func (s Shape) Build() (*sim.Estate, map[Planted]bool) {
+	random := rand.New(rand.NewPCG(s.Seed, 1))
+	e := &sim.Estate{Home: Home, Management: Home, Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}}}
+	for i := range s.StackSets {
+		e.AddStackSet(&sim.StackSet{Account: Home, Region: Region, Name: fmt.Sprintf("baseline-%d", i), ServiceManaged: true})
+	}
+	for i := range s.Accounts {
+		account := &sim.Account{ID: fmt.Sprintf("2000%08d", i), Name: fmt.Sprintf("team-%d", i)}
+		if i == 0 {
+			account.ID = Home
+		}
+		e.Accounts = append(e.Accounts, account)
+		for _, region := range Regions[:s.Regions] {
+			for _, set := range e.StackSets {
+				e.Deploy(set, account.ID, region, resources()...)
+			}
+			for n := range s.Stacks {
+				e.AddStack(&sim.Stack{Account: account.ID, Region: region, Name: fmt.Sprintf("app-%d", n), Resources: resources()})
+			}
+		}
+	}
+	planted := map[Planted]bool{}
+	for _, stack := range e.Stacks {
+		stack.DetectionTime = s.Fastest + time.Duration(random.Int64N(int64(s.Slowest-s.Fastest)+1))
+		if random.Float64() < s.Drifted {
+			queue := stack.Resources[0]
+			queue.Live = fmt.Sprintf(`{"DelaySeconds":%d}`, 30+random.IntN(50))
+			planted[Planted{stack.ID(), queue.LogicalID}] = true
+		}
+	}
+	return e, planted
+}
+
+func resources() []*sim.Resource {
+	return []*sim.Resource{
+		{LogicalID: "Queue", PhysicalID: "jobs", Type: "AWS::SQS::Queue", Expected: `{"DelaySeconds":20}`},
+		{LogicalID: "Bucket", PhysicalID: "data", Type: "AWS::S3::Bucket", Expected: `{"VersioningConfiguration":{"Status":"Enabled"}}`},
+		{LogicalID: "BucketPolicy", PhysicalID: "data", Type: "AWS::S3::BucketPolicy", Unsupported: true},
+	}
+}
