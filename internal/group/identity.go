@@ -77,6 +77,14 @@ func (id Identity) Generalize(expected, actual string) (string, string) {
 	return replaceSharedIDs(id.generalize(expected), id.generalize(actual))
 }
 
+// GeneralizeJSON is Generalize with placeholders that leave a JSON document valid, which control characters do not.
+func (id Identity) GeneralizeJSON(expected, actual string) (string, string) {
+	expected, actual = id.Generalize(expected, actual)
+	return privateUse.Replace(expected), privateUse.Replace(actual)
+}
+
+var privateUse = strings.NewReplacer(opening, "\ue002", closing, "\ue003")
+
 func (id Identity) generalize(text string) string {
 	return id.names.replace(replaceWords(id.ids.replace(text), id.generatedName))
 }

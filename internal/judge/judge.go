@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/group"
 	"driftsweep/internal/mask"
 	"driftsweep/internal/property"
 )
@@ -98,11 +99,22 @@ func (s *subject) judge(m mask.Masker, place drift.Place, r drift.Resource) (ope
 		}
 		rated := s.assess(s.changes[i].opened())
 		d.Severity, d.Why, d.Preset = rated.severity, rated.why, rated.preset
-		open.Differences = append(open.Differences, sealer.Seal(d))
+		open.Differences = append(open.Differences, sealForGrouping(sealer, group.IdentityOf(place, r.PhysicalID), d))
 	}
 	open.RateByDifferences()
 	proven.Reason = reasons.String()
 	return unlessEmpty(open), unlessEmpty(proven)
+}
+
+// sealForGrouping fingerprints hidden values without their account's own names. Grouping has only the
+// fingerprint to go by, and would otherwise see a different change in every account.
+func sealForGrouping(sealer mask.Sealer, identity group.Identity, d drift.Difference) drift.Difference {
+	sealed := sealer.Seal(d)
+	if sealed.Masked || sealed.Cut {
+		d.Expected, d.Actual = identity.GeneralizeJSON(d.Expected, d.Actual)
+		sealed.Fingerprint = sealer.Seal(d).Fingerprint
+	}
+	return sealed
 }
 
 func unlessEmpty(f *drift.Finding) *drift.Finding {

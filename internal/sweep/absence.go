@@ -34,8 +34,10 @@ func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift
 	return func(f drift.Finding) history.Absence {
 		target := byStack[f.StackID]
 		a := history.Absence{InScope: target != nil || hidden(f)}
-		switch gone := h.plan.Gone[f.StackID]; {
-		case gone != "" && chosen.covers(f.Place) && (target == nil || gone == stackDeleted):
+		gone := h.plan.Gone[f.StackID]
+		ended := gone == stackDeleted || f.Kind == drift.DivergedInstance || gone != stackRetained && target == nil
+		switch {
+		case gone != "" && ended && chosen.covers(f.Place):
 			a.Resolution, a.At = gone, later(h.Clock.Now(), f.LastSeen)
 		case !f.Kind.Native() && !h.Settings.SkipChecks.On(drift.Check(f.Kind)):
 			a.InScope = false

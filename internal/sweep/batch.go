@@ -178,14 +178,16 @@ func (a agenda) add(step Step, at time.Time) {
 }
 
 func (w *worker) next() Next {
-	a := w.stackAgenda()
+	// Among steps that are due, starting stacks comes first, since the other steps ride along with it.
+	// Looking at StackSet operations comes first, since they must be stopped on time.
+	a, urgency := w.stackAgenda(), []Step{Start, Describe, Collect}
 	if len(w.Sets) > 0 {
-		a = w.setAgenda()
+		a, urgency = w.setAgenda(), []Step{Describe, Start, Collect}
 	}
 	now, next := w.Clock.Now(), Next{Step: Done}
-	for _, step := range []Step{Collect, Start, Describe} {
+	for _, step := range urgency {
 		at, planned := a[step]
-		if wait := max(0, at.Sub(now)); planned && (next.Step == Done || wait <= next.Wait) {
+		if wait := max(0, at.Sub(now)); planned && (next.Step == Done || wait < next.Wait) {
 			next = Next{Step: step, Wait: wait}
 		}
 	}

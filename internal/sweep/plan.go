@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/history"
 	"driftsweep/internal/store"
@@ -68,6 +69,13 @@ type ScopeError struct{ Cause error }
 func (e *ScopeError) Error() string { return e.Cause.Error() }
 func (e *ScopeError) Unwrap() error { return e.Cause }
 
+func finalUnlessTransient(err error) error {
+	if interrupted(err) || cloud.Is(err, cloud.Transient) {
+		return err
+	}
+	return &ScopeError{err}
+}
+
 // planner builds a plan. mu guards the plan while accounts and Regions are listed side by side.
 type planner struct {
 	*session
@@ -78,6 +86,8 @@ type planner struct {
 
 	mu sync.Mutex
 	plan
+	// refusal is the latest error that left an account or Region unlisted.
+	refusal error
 }
 
 // Plan finds the StackSets and stacks in scope and cuts them into batches: one for each account and Region,
@@ -139,7 +149,7 @@ func (p *planner) advance(ctx context.Context) (err error) {
 		return nil
 	}
 	if err := p.checkScope(); err != nil {
-		return &ScopeError{err}
+		return finalUnlessTransient(err)
 	}
 	p.Complete = true
 	return p.batchSets(ctx)
@@ -150,8 +160,8 @@ func (p *planner) checkScope() error {
 	unlisted := slices.DeleteFunc(slices.Clone(p.Settled), func(t drift.Target) bool { return t.Status != drift.Unchecked })
 	if len(unlisted) > 0 {
 		elsewhere := slices.ContainsFunc(unlisted, func(t drift.Target) bool { return t.Account != p.Account })
-		if p.Listings == 0 && !elsewhere && !p.pastDeadline() {
-			return fmt.Errorf("list stacks in %s: %s", cmp.Or(unlisted[0].Region, p.Account), unlisted[0].Reason)
+		if p.Listings == 0 && !elsewhere && p.refusal != nil {
+			return fmt.Errorf("list stacks in %s: %w", cmp.Or(unlisted[0].Region, p.Account), p.refusal)
 		}
 		// A filter may well match something that could not be listed.
 		return nil
@@ -214,6 +224,11 @@ func (p *planner) settle(place drift.Place, status drift.TargetStatus, reason st
 		}
 		p.Settled = append(p.Settled, p.bareTarget(place, status, reason))
 	})
+}
+
+func (p *planner) unlisted(place drift.Place, err error) {
+	p.settle(place, drift.Unchecked, reasonOf(err))
+	p.edit(func() { p.refusal = err })
 }
 
 // each runs work on every item, several at once.

@@ -72,7 +72,7 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 		case interrupted(err):
 			p.settle(place, drift.Unchecked, p.cutShort()+" before its stacks were listed")
 		case err != nil:
-			p.settle(place, drift.Unchecked, reasonOf(err))
+			p.unlisted(place, err)
 		}
 		r.Planned = true
 		if err != nil || len(b.Examine.Subjects) == 0 {
@@ -98,7 +98,7 @@ func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) e
 	}
 	return each(slices.Collect(maps.Keys(regions)), func(account string) error {
 		if err := p.Cloud.Reach(ctx, account); err != nil && !interrupted(err) {
-			p.settle(drift.Place{Account: account}, drift.Unchecked, reasonOf(err))
+			p.unlisted(drift.Place{Account: account}, err)
 			return nil
 		}
 		p.edit(func() {
@@ -181,14 +181,17 @@ func (p *planner) noteListing(existing map[string]cloud.Stack, open, matched []s
 		p.Listings++
 		p.Matched = distinct(append(p.Matched, matched...))
 		for _, stackID := range open {
-			if _, exists := existing[stackID]; exists {
-				// It may have left its StackSet, but it is still there to be checked.
-				delete(p.Gone, stackID)
-			} else {
+			if _, exists := existing[stackID]; !exists {
 				p.Gone[stackID] = stackDeleted
+			} else if p.Gone[stackID] != "" {
+				p.Gone[stackID] = stackRetained
 			}
 		}
 	})
 }
 
-const stackDeleted = "its stack was deleted"
+const (
+	stackDeleted = "its stack was deleted"
+	// stackRetained ends a divergence from the StackSet and nothing else, since the stack is still there to be checked.
+	stackRetained = "its stack has left the StackSet"
+)

@@ -69,11 +69,8 @@ func (p *planner) chooseAccounts(ctx context.Context) (accounts []string, manage
 	}
 	org, err := p.Cloud.Organization(ctx, scope.OUs)
 	if err != nil && wholeOrg {
-		err = fmt.Errorf("list the organization's accounts, which only the management account or a delegated administrator may do: %w", err)
-		if !interrupted(err) && !cloud.Is(err, cloud.Transient) {
-			err = &ScopeError{err}
-		}
-		return nil, "", err
+		return nil, "", finalUnlessTransient(
+			fmt.Errorf("list the organization's accounts, which only the management account or a delegated administrator may do: %w", err))
 	}
 	p.Names = map[string]string{}
 	for _, account := range org.Accounts {
@@ -128,7 +125,7 @@ func (p *planner) cannotList(place drift.Place, accounts, administrators []strin
 	case interrupted(err):
 		return fmt.Errorf("%s before anything could be checked: %w", p.cutShort(), err)
 	case inScope && (p.selection.wantsStacks() || p.selection.direct()), administers && !p.selection.wantsStacks():
-		p.settle(place, drift.Unchecked, reasonOf(err))
+		p.unlisted(place, err)
 	case administers && p.selection.wantsSets():
 		p.edit(func() {
 			p.Notes = append(p.Notes, drift.Note{Code: "stack-sets-unlisted", Text: fmt.Sprintf(

@@ -82,6 +82,10 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	for i := range r.Findings {
 		record.Classify(&r.Findings[i])
 	}
+	for i := range r.Suppressed {
+		// What is set aside is never news.
+		r.Suppressed[i].State = drift.Known
+	}
 	h.explain(ctx, r, record)
 	r.Sweep.FinishedAt = h.Clock.Now()
 	compose.Finish(r, h.plan.Names)
