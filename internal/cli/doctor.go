@@ -45,7 +45,7 @@ func (a *App) doctorCommand() *cobra.Command {
 			return nil
 		},
 	}
-	f.deploymentFlags.add(cmd)
+	f.add(cmd)
 	f.format.add(cmd)
 	addConfigFlag(cmd, &f.config)
 	cmd.Flags().BoolVar(&f.notify, "notify", false, "also send a test message through the topic")

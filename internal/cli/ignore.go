@@ -48,7 +48,7 @@ The id is looked up in your recent scans, and then in the deployed sweeper's rep
 	cmd.Flags().StringVar(&f.state, "state", "", "look the id up only in `DIR` or s3://BUCKET/PREFIX")
 	cmd.Flags().StringVar(&f.report, "report", "", "look the id up only in this JSON report `FILE`, such as one from inspect")
 	addConfigFlag(cmd, &f.config)
-	f.deploymentFlags.add(cmd)
+	f.add(cmd)
 	return cmd
 }
 

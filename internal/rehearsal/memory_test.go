@@ -35,6 +35,8 @@ type step struct {
 	PeakMB   int
 }
 
+type runner func(step) handler.BatchEvent
+
 func runStep(input string) int {
 	var s step
 	err := json.Unmarshal([]byte(input), &s)
@@ -65,8 +67,8 @@ func runStep(input string) int {
 	return 0
 }
 
-// TestPeakMemory sweeps the large organization and gives plan, summary and the largest batches a process each. Linux only.
-func TestPeakMemory(t *testing.T) {
+// TestBenchPeakMemory sweeps the large organization and gives plan, summary and the largest batches a process each. Linux only.
+func TestBenchPeakMemory(t *testing.T) {
 	shape := shapeOf(500, 4, 25, 20)
 	shape.Fastest, shape.Slowest = time.Millisecond, time.Millisecond
 	estate, planted := shape.Build()
@@ -86,7 +88,7 @@ func TestPeakMemory(t *testing.T) {
 	}
 	var mu sync.Mutex
 	peaks := map[string]int{}
-	isolated := func(s step) handler.BatchEvent {
+	var isolated runner = func(s step) handler.BatchEvent {
 		input, _ := json.Marshal(s)
 		cmd := exec.Command(os.Args[0])
 		cmd.Env = append([]string{stepVariable + "=" + string(input), fmt.Sprint("AWS_LAMBDA_FUNCTION_MEMORY_SIZE=", gigabytes[s.Function]*1024)}, env...)

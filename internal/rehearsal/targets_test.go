@@ -124,14 +124,14 @@ func allChecks() string {
 	return strings.Join(names, ",")
 }
 
-func TestSmallAccount(t *testing.T) { nights(t, shapeOf(1, 1, 48, 2), 8, 25, "", "") }
+func TestBenchSmallAccount(t *testing.T) { nights(t, shapeOf(1, 1, 48, 2), 8, 25, "", "") }
 
-func TestFullRegion(t *testing.T) {
+func TestBenchFullRegion(t *testing.T) {
 	fmt.Println("  floor: 1118 s")
 	nights(t, shapeOf(1, 1, 2000, 0), 8, 25, "", "", allChecks())
 }
 
-func TestFullRegionFromTheCLI(t *testing.T) {
+func TestBenchFullRegionFromTheCLI(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		estate, planted := shapeOf(1, 1, 2000, 0).Build()
 		server := sim.New(estate, sim.Options{Latency: callLatency})
@@ -146,11 +146,11 @@ func TestFullRegionFromTheCLI(t *testing.T) {
 	})
 }
 
-func TestOrganization(t *testing.T) {
+func TestBenchOrganization(t *testing.T) {
 	nights(t, shapeOf(500, 4, 25, 20), 200, 100, "", "", allChecks())
 }
 
-func TestTenTimesTheWork(t *testing.T) {
+func TestBenchTenTimesTheWork(t *testing.T) {
 	for _, pair := range [][2]Shape{{shapeOf(1, 1, 200, 0), shapeOf(1, 1, 2000, 0)}, {shapeOf(10, 4, 25, 20), shapeOf(100, 4, 25, 20)}} {
 		small, large := nights(t, pair[0], 200, 100, "")[0], nights(t, pair[1], 200, 100, "")[0]
 		fmt.Printf("  ten times the work: %.1f times the CPU, %.1f times the calls\n",

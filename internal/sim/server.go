@@ -118,6 +118,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 	time.Sleep(s.options.Latency)
 	fault := s.admit(r)
 	w.Header().Set("Date", r.now.UTC().Format(http.TimeFormat))
+	w.Header().Set("X-Amzn-RequestId", requestID)
 	if fault == nil {
 		s.dispatch(w, r)
 		return

@@ -18,9 +18,8 @@ type batch struct {
 	SavedAt  time.Time `json:"savedAt"`
 	Finished bool      `json:"finished,omitempty"`
 
-	Account string        `json:"account,omitempty"`
-	Region  string        `json:"region,omitempty"`
-	Stacks  []*stackCheck `json:"stacks,omitempty"`
+	StacksIn accountRegion `json:"stacksIn,omitzero"`
+	Stacks   []*stackCheck `json:"stacks,omitempty"`
 	// Expect is how long this Region's detections have been seen to take; Answered, that one has finished.
 	Expect   time.Duration `json:"expect,omitempty"`
 	Answered bool          `json:"answered,omitempty"`
@@ -141,8 +140,8 @@ func (e *Engine) work(ctx context.Context, id, name string, until time.Time, ste
 	}
 	if errors.Is(err, store.ErrConflict) {
 		// A twin of this step got there first. Its progress is as good as ours.
-		e.log().Warn("another step changed the batch", "batch", name)
-		return Next{Step: Describe, Wait: time.Second}, nil
+		e.log().Warn("another step changed the batch")
+		next, err = Next{Step: Describe, Wait: time.Second}, nil
 	}
 	return next, err
 }

@@ -87,7 +87,7 @@ func (h *harvest) gatherBatch(ctx context.Context, planned plannedBatch) error {
 	defer h.mu.Unlock()
 	if b.Examined != nil {
 		h.examined = append(h.examined, *b.Examined)
-		h.visited[accountRegion{b.Account, b.Region}] = true
+		h.visited[b.StacksIn] = true
 	} else if !strings.HasPrefix(planned.Name, setBatchPrefix) {
 		h.unexamined++
 	}

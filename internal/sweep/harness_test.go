@@ -134,8 +134,8 @@ func failing(id, reason string, times int) *sim.Resource {
 	return r
 }
 
-func uncovered(id string) *sim.Resource {
-	return &sim.Resource{LogicalID: id, Type: "AWS::SQS::QueuePolicy", Unsupported: true}
+func uncoveredPolicy() *sim.Resource {
+	return &sim.Resource{LogicalID: "Policy", Type: "AWS::SQS::QueuePolicy", Unsupported: true}
 }
 
 func (w *world) stack(name string, resources ...*sim.Resource) *sim.Stack {

@@ -11,7 +11,10 @@ import (
 	"driftsweep/internal/store"
 )
 
-type accountRegion struct{ account, region string }
+type accountRegion struct {
+	Account string `json:"account"`
+	Region  string `json:"region"`
+}
 
 // instanceIndex holds the chosen StackSets' instances by where their stacks are.
 type instanceIndex struct {
@@ -59,13 +62,13 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 			return nil
 		}
 		at := accountRegion{r.Account, r.Region}
-		b := &batch{Account: r.Account, Region: r.Region, Examine: &examine.Job{
+		b := &batch{StacksIn: at, Examine: &examine.Job{
 			Account: r.Account, Region: r.Region, Subjects: index.subjects[at], Baselines: map[string]examine.Baseline{},
 		}}
 		for _, subject := range index.subjects[at] {
 			b.Examine.Baselines[subject.StackSetID] = index.baselines[subject.StackSetID]
 		}
-		err := p.chooseStacks(calls, r, b, open[at])
+		listed, err := false, p.chooseStacks(calls, r, b, open[at])
 		switch place := (drift.Place{Account: r.Account, Region: r.Region}); {
 		case interrupted(err) && !p.pastDeadline():
 			return nil
@@ -73,9 +76,11 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 			p.settle(place, drift.Unchecked, p.cutShort()+" before its stacks were listed")
 		case err != nil:
 			p.unlisted(place, err)
+		default:
+			listed = true
 		}
 		r.Planned = true
-		if err != nil || len(b.Examine.Subjects) == 0 {
+		if !listed || len(b.Examine.Subjects) == 0 {
 			return nil
 		}
 		planned := plannedBatch{Name: "stacks-" + r.Account + "-" + r.Region}
@@ -94,7 +99,7 @@ func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) e
 	}
 	regions := map[string][]string{}
 	for at := range missing {
-		regions[at.account] = append(regions[at.account], at.region)
+		regions[at.Account] = append(regions[at.Account], at.Region)
 	}
 	return each(slices.Collect(maps.Keys(regions)), func(account string) error {
 		if err := p.Cloud.Reach(ctx, account); err != nil && !interrupted(err) {

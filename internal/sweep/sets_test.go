@@ -27,7 +27,7 @@ func TestOnlyDriftedInstancesAndOneSampleAreReadInFull(t *testing.T) {
 	inWorld(t, func(w *world) {
 		set := w.stackSet("base")
 		for i := range 6 {
-			w.Deploy(set, account(i), region, queue("Jobs"), uncovered("Policy"))
+			w.Deploy(set, account(i), region, queue("Jobs"), uncoveredPolicy())
 		}
 		set.Instances[0].Stack.Resource("Jobs").Live = delay(1)
 		r := w.sweep()
@@ -74,8 +74,8 @@ func TestInstancesWithNothingToCheckAreSkipped(t *testing.T) {
 			&sim.Instance{Account: member, Region: region, Status: "OUTDATED", DetailedStatus: "SKIPPED_SUSPENDED_ACCOUNT"},
 			&sim.Instance{Account: third, Region: region, Status: "OUTDATED", DetailedStatus: "FAILED", StatusReason: "quota reached"})
 		policies := w.stackSet("policies")
-		w.Deploy(policies, member, region, uncovered("Policy"))
-		w.Deploy(policies, third, region, uncovered("Policy"))
+		w.Deploy(policies, member, region, uncoveredPolicy())
+		w.Deploy(policies, third, region, uncoveredPolicy())
 		r := w.sweep()
 		w.wantTargets(r, "empty@"+home+" skipped: no instances", "base@"+home+" clean", "base@"+member+" skipped: suspended",
 			"base@"+third+" skipped: never created: quota reached", "policies@"+member+" skipped: no resource", "policies@"+third+" skipped: no resource")

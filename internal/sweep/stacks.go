@@ -31,7 +31,7 @@ type stackCheck struct {
 	Outcome *outcome `json:"outcome,omitempty"`
 }
 
-func (p *pipeline) api() cloud.Stacks { return p.Cloud.Stacks(p.batch.Account, p.Region) }
+func (p *pipeline) api() cloud.Stacks { return p.Cloud.Stacks(p.StacksIn.Account, p.StacksIn.Region) }
 
 func (p *pipeline) startStack(ctx context.Context, check *stackCheck) (apply func()) {
 	id, err := p.api().Detect(ctx, check.Place.StackID)

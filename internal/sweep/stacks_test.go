@@ -33,9 +33,9 @@ func TestModifiedAndDeletedResourcesAreFound(t *testing.T) {
 	inWorld(t, func(w *world) {
 		gone := queue("Gone")
 		gone.Deleted = true
-		w.stack("web", modified("Jobs"), gone, queue("Fine"), uncovered("Policy"))
+		w.stack("web", modified("Jobs"), gone, queue("Fine"), uncoveredPolicy())
 		w.stack("tidy", queue("Fine"))
-		w.stack("policies", uncovered("Policy"))
+		w.stack("policies", uncoveredPolicy())
 		r := w.sweep()
 		w.wantTargets(r, "web drifted", "tidy clean", "policies skipped: no resource that drift detection supports")
 		w.wantFindings(r.Findings, "web/Gone deleted new", "web/Jobs modified new")
