@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [verify]
+  build-tags: [verify, bench]
 linters:
   default: standard
   enable:

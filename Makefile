@@ -1,0 +1,40 @@
+# Tools go into .tools, at the versions that scripts/install-tools.sh pins.
+TOOLS := $(CURDIR)/.tools
+export PATH := $(TOOLS)/bin:$(PATH)
+export AWS_EC2_METADATA_DISABLED := true
+
+SEEDS ?= 1000
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo development)
+
+.PHONY: test verify tools lint race workflow faults bench dist
+
+test:
+	go test ./...
+
+verify: lint race workflow
+
+tools:
+	scripts/install-tools.sh
+
+# This package of cfn-lint has a launcher that fails on import.
+lint: tools
+	go vet -tags verify,bench ./...
+	golangci-lint run ./...
+	$(TOOLS)/env/bin/python -c 'from cfnlint.runner import main; main()' template.yaml deploy/member-role.yaml deploy/canary.yaml
+
+race:
+	go test -race ./...
+
+# The scenarios spend most of their time waiting, so they can outnumber the cores.
+workflow: tools
+	go test -tags verify -count 1 -p 1 -parallel 4 -timeout 15m ./internal/workflow ./internal/render ./internal/release
+
+faults:
+	go test -count 1 -timeout 60m ./internal/rehearsal -run TestFaultsLoseNothing -seeds $(SEEDS)
+
+bench: tools
+	go test -tags verify -run '^$$' -bench 'SixtyStacks|PageOpen' -benchtime 1x -p 1 ./internal/workflow ./internal/render
+	go test -tags bench -count 1 -timeout 60m -v -run '^TestBench' ./internal/rehearsal
+
+dist:
+	scripts/dist.sh "$(VERSION)" dist
