@@ -15,6 +15,8 @@ const (
 	firstLookAfter = 5 * time.Second
 	// longestExpected keeps one very slow stack from delaying the looks at all the others.
 	longestExpected = 2 * time.Minute
+	// manyStacks is a batch in which a few early looks hardly add to one for each stack.
+	manyStacks = 40
 	// mostStackRuns bounds how often a stack is detected when its reads keep being throttled.
 	mostStackRuns = 3
 	// clockSlack allows for AWS's servers not agreeing on the time, and for the Date header's whole seconds.
@@ -74,9 +76,10 @@ func (p *pipeline) lookedTooEarly(age time.Duration) {
 		return
 	}
 	expect := age*3/2 + 2*time.Second
-	if p.lead == Start && !p.Answered {
-		// The status budget is idle and no state transition is at stake, so feel for the true duration in small steps.
-		expect = age*6/5 + time.Second
+	if p.lead == Start && !p.Answered && len(p.Stacks) >= manyStacks {
+		// Looks go no faster than starts, so they never make up for the first answer coming late.
+		// Until then their budget is idle, so feel for the true duration in small steps.
+		expect = age + age/16 + 400*time.Millisecond
 	}
 	p.Expect, p.probing = max(p.Expect, min(expect, longestExpected)), true
 }

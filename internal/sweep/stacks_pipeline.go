@@ -140,7 +140,7 @@ func (w *worker) stackAgenda() agenda {
 	}
 	// Each step costs state transitions. A few results can wait and ride along with the next look,
 	// and coming a moment late lets one step take a whole run of looks without a gap.
-	const fewResults, moment = 8, time.Second
+	const fewResults, moment = 8, 400 * time.Millisecond
 	if waiting[Describe] > 0 && waiting[Collect] <= fewResults {
 		delete(a, Collect)
 	}

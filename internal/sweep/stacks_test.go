@@ -197,7 +197,7 @@ func TestPacingStaysNearTheFloor(t *testing.T) {
 		}
 		r := w.sweep()
 		// Virtual time: 60 starts at two a second, then one detection of 10 s.
-		if took := r.Sweep.FinishedAt.Sub(r.Sweep.StartedAt); took > 45*time.Second || w.calls("DescribeStackDriftDetectionStatus") > 66 {
+		if took := r.Sweep.FinishedAt.Sub(r.Sweep.StartedAt); took > 45*time.Second || w.calls("DescribeStackDriftDetectionStatus") > 68 {
 			t.Errorf("took %v with %d status calls", took, w.calls("DescribeStackDriftDetectionStatus"))
 		}
 		for action, usage := range w.server().Usage() {
