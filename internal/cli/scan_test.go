@@ -2,17 +2,24 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-lambda-go/events"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/message"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
+	"driftsweep/internal/sim/slacksim"
+	"driftsweep/internal/slack"
 )
 
 func TestTheDemoShowsEverythingAndCallsNoAWS(t *testing.T) {
@@ -45,6 +52,34 @@ func TestTheDemoShowsEverythingAndCallsNoAWS(t *testing.T) {
 	} {
 		d.run("demo", "--format", format).want(exitClean, texts...)
 	}
+}
+
+func TestTheDemosSlackMessageShowsEveryKindADependencyAndAnAttribution(t *testing.T) {
+	report := newDesk(t).run("demo", "--format", "json").report()
+	var published struct{ Lambda string }
+	m := message.ForReport(report)
+	if err := json.Unmarshal([]byte(m.Body), &published); err != nil {
+		t.Fatal(err)
+	}
+	posted := slackBody(t, m.Subject, published.Lambda)
+	for _, want := range []string{"differs from its StackSet", "unapplied setup change", "is missing", "has changed", "payments-Database", "Administrator/on-call"} {
+		if !strings.Contains(posted, want) {
+			t.Errorf("Slack's message lacks %q:\n%s", want, posted)
+		}
+	}
+}
+
+func slackBody(t *testing.T, subject, text string) string {
+	t.Helper()
+	received := slacksim.New()
+	webhook := httptest.NewServer(received)
+	defer webhook.Close()
+	notifier := slack.Notifier{Log: slog.New(slog.DiscardHandler), Webhook: func(context.Context) (string, error) { return webhook.URL + "/services/T/B/x", nil }}
+	event := events.SNSEvent{Records: []events.SNSEventRecord{{SNS: events.SNSEntity{Subject: subject, Message: text}}}}
+	if err := notifier.Handle(context.Background(), event); err != nil {
+		t.Fatal(err)
+	}
+	return string(received.Messages()[0])
 }
 
 func validateReport(t *testing.T, text string) {

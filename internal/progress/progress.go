@@ -103,7 +103,8 @@ func (d *Display) Say(line string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.drawing != nil && d.bars != [2]*mpb.Bar{} {
-		fmt.Fprintln(d.drawing, line)
+		// After Ctrl-C the terminal's echo has moved the cursor off the first column.
+		fmt.Fprintln(d.drawing, "\r"+line)
 	} else {
 		fmt.Fprintln(d.out, line)
 	}
