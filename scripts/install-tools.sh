@@ -20,7 +20,7 @@ if command -v micromamba >/dev/null; then
 else
 	# PyPI has version 1 of the AWS CLI only, which has the same CloudFormation commands.
 	python3 -m venv "$tools/env"
-	"$tools/env/bin/pip" install --quiet "moto[server,stepfunctions]==$moto" \
+	"$tools/env/bin/pip" install --quiet "moto[s3,stepfunctions]==$moto" flask flask-cors \
 		"cfn-lint==$cfn_lint" "aws-sam-translator==$sam_translator" "awscli>=1.36,<2"
 	GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
 fi
