@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,14 +24,30 @@ type Gap struct {
 	SeenAt    time.Time `json:"seenAt"`
 }
 
-// IsBaseline reports whether no report from this account has been delivered yet.
-func (r *Record) IsBaseline(account string) bool { return r.Digests[account].IsZero() }
+// series names the sweeps that share a weekly digest: an account's whole ones, or those with the same narrow scope.
+func series(sweep drift.Sweep, narrowed bool) string {
+	if !narrowed {
+		return sweep.Account
+	}
+	return sweep.Account + "/" + drift.ShortID("scope", fmt.Sprint(sweep.Scope))
+}
 
-// Occasions says why a tallied report should be published. A narrowed sweep is never the digest.
+// IsBaseline reports whether this is the first whole sweep from its account to be delivered, or the first of any kind.
+func (r *Record) IsBaseline(account string, narrowed bool) bool {
+	for name := range r.Digests {
+		if name == account || narrowed && strings.HasPrefix(name, account) {
+			return false
+		}
+	}
+	return true
+}
+
+// Occasions says why a tallied report should be published.
 func (r *Record) Occasions(report *drift.Report, mode drift.NotifyMode, narrowed bool) []drift.Occasion {
 	counts, sweep := report.Counts, report.Sweep
 	unsettled := counts.Findings > 0 || counts.Incomplete > 0
-	digestDue := !narrowed && !sweep.Baseline && sweep.FinishedAt.Sub(r.Digests[sweep.Account]) >= digestEvery
+	lastDigest, begun := r.Digests[series(sweep, narrowed)]
+	digestDue := begun && sweep.FinishedAt.Sub(lastDigest) >= digestEvery
 	occasions := []drift.Occasion{}
 	for _, candidate := range []struct {
 		occasion drift.Occasion
@@ -82,10 +99,13 @@ func (r *Record) Acknowledge(report *drift.Report, narrowed bool) {
 	}
 	// With nothing open the week starts again, so that a digest never follows hard on the first news.
 	sweep := report.Sweep
-	settled := !narrowed && report.Counts.Known == 0 && report.Counts.Changed == 0 && sweep.Complete
-	if sweep.Baseline || settled || slices.Contains(sweep.Occasions, drift.OnDigest) {
-		r.Digests[sweep.Account] = sweep.FinishedAt
+	settled := report.Counts.Known == 0 && report.Counts.Changed == 0 && sweep.Complete
+	if name := series(sweep, narrowed); r.Digests[name].IsZero() || settled || slices.Contains(sweep.Occasions, drift.OnDigest) {
+		r.Digests[name] = sweep.FinishedAt
 	}
+	maps.DeleteFunc(r.Digests, func(name string, at time.Time) bool {
+		return strings.Contains(name, "/") && sweep.FinishedAt.Sub(at) > keepGaps
+	})
 }
 
 func (r *Record) acknowledgeFindings(report *drift.Report) {

@@ -18,7 +18,7 @@ type Record struct {
 	// Gaps and Warnings are the holes in coverage that the team has been told about.
 	Gaps     map[string]Gap  `json:"gaps"`
 	Warnings map[string]bool `json:"warnings"`
-	// Digests holds, for each account that sweeps run from, when its baseline or latest digest went out.
+	// Digests holds, for each series of sweeps, when the week until its next digest began.
 	Digests map[string]time.Time `json:"digests"`
 }
 

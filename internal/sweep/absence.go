@@ -24,18 +24,18 @@ func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift
 	for _, f := range h.findings {
 		drifted[[2]string{f.StackID, f.LogicalID}] = drifted[[2]string{f.StackID, f.LogicalID}] || f.Kind.Native()
 	}
-	hidden := func(f drift.Finding) bool {
-		return chosen.covers(f.Place) && slices.ContainsFunc([]drift.Place{
-			{Account: f.Account}, {Account: f.Account, Region: f.Region}, {Account: f.Admin.Account},
-			{Account: f.Admin.Account, Region: f.Admin.Region}, {Account: f.Admin.Account, Region: f.Admin.Region, StackSet: f.StackSet},
-		}, func(p drift.Place) bool { return unlisted[p] })
+	unlistedAt := func(account, region, set string) bool {
+		return unlisted[drift.Place{Account: account}] || unlisted[drift.Place{Account: account, Region: region}] ||
+			unlisted[drift.Place{Account: account, Region: region, StackSet: set}]
 	}
 
 	return func(f drift.Finding) history.Absence {
-		target := byStack[f.StackID]
-		a := history.Absence{InScope: target != nil || hidden(f)}
-		gone := h.plan.Gone[f.StackID]
-		ended := gone == stackDeleted || f.Kind == drift.DivergedInstance || gone != stackRetained && target == nil
+		target, gone := byStack[f.StackID], h.plan.Gone[f.StackID]
+		hidden := unlistedAt(f.Account, f.Region, f.StackSet) || unlistedAt(f.Admin.Account, f.Admin.Region, f.StackSet)
+		a := history.Absence{InScope: target != nil || hidden && chosen.covers(f.Place)}
+		// A stack that has left its StackSet may have been kept. If the sweep covers its Region, that has the last word.
+		mayRemain := gone == stackRetained || target != nil || unlistedAt(f.Account, f.Region, "")
+		ended := gone == stackDeleted || f.Kind == drift.DivergedInstance || !mayRemain
 		switch {
 		case gone != "" && ended && chosen.covers(f.Place):
 			a.Resolution, a.At = gone, later(h.Clock.Now(), f.LastSeen)

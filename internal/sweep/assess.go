@@ -41,6 +41,8 @@ type inventory struct {
 	resources []drift.NotCovered
 	// exact means that the list is the stack's own, not one read from a template.
 	exact bool
+	// conditional holds more resources that the stack may or may not have.
+	conditional []string
 	// covered holds the resources that detection is known to support.
 	covered []string
 }
@@ -68,6 +70,9 @@ func (s *session) assess(place drift.Place, e evidence) *outcome {
 	inStack, answered := map[string]bool{}, map[string]bool{}
 	for _, r := range e.inventory.resources {
 		inStack[r.LogicalID] = true
+	}
+	for _, id := range e.inventory.conditional {
+		inStack[id] = true
 	}
 	checked, drifted := 0, false
 	for _, row := range e.rows {
@@ -177,22 +182,24 @@ func (o *outcome) improving(earlier *outcome) *outcome {
 	if earlier == nil || earlier.Target.Status == drift.Unchecked {
 		return o
 	}
-	if o.Target.Status == drift.Unchecked || o.cannotRead("") {
+	if o.Target.Status == drift.Unchecked {
 		return earlier
 	}
-	for _, f := range earlier.Findings {
-		if o.cannotRead(f.LogicalID) {
-			o.Findings = append(o.Findings, f)
-		}
+	found := func(logicalID string) bool {
+		return slices.ContainsFunc(slices.Concat(o.Findings, o.Proven), func(f drift.Finding) bool { return f.LogicalID == logicalID })
 	}
-	for _, f := range earlier.Proven {
-		if o.cannotRead(f.LogicalID) {
-			o.Proven = append(o.Proven, f)
-		}
+	answered := func(logicalID string) bool { return found(logicalID) || !o.cannotRead(logicalID) }
+	stillStanding := func(findings []drift.Finding) []drift.Finding {
+		return slices.DeleteFunc(slices.Clone(findings), func(f drift.Finding) bool { return answered(f.LogicalID) })
 	}
-	o.Target.Unreadable = slices.DeleteFunc(o.Target.Unreadable, func(u drift.Unreadable) bool { return !earlier.cannotRead(u.LogicalID) })
-	o.Retry = o.Retry && len(o.Target.Unreadable) > 0
-	return o
+	merged := *o
+	merged.Findings, merged.Proven = slices.Concat(o.Findings, stillStanding(earlier.Findings)), slices.Concat(o.Proven, stillStanding(earlier.Proven))
+	// What neither run could read is left. If the earlier run did not say which those were, this one's list stands.
+	if !earlier.cannotRead("") {
+		merged.Target.Unreadable = slices.DeleteFunc(slices.Clone(earlier.Target.Unreadable), func(u drift.Unreadable) bool { return answered(u.LogicalID) })
+	}
+	merged.Retry = o.Retry && len(merged.Target.Unreadable) > 0
+	return &merged
 }
 
 // cannotRead reports whether the resource is, or may be, one of the unreadable ones.

@@ -318,3 +318,44 @@ func TestNoSequenceOfSweepsLosesAnOpenFinding(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInstanceThatCannotBeSeenKeepsItsFinding(t *testing.T) {
+	for name, change := range map[string]func(*world, *sim.Instance){
+		"its account is suspended": func(w *world, i *sim.Instance) {
+			i.Stack, i.DetailedStatus, w.settings.Scope.Org = nil, "SKIPPED_SUSPENDED_ACCOUNT", false
+		},
+		"it was kept, in an account that cannot be listed": func(w *world, _ *sim.Instance) {
+			w.StackSets[0].Deleted, w.Accounts[2].NoRole = true, true
+		},
+		"its resource is conditional and unreadable": func(_ *world, i *sim.Instance) {
+			i.Stack.Resource("Jobs").Failure, i.Stack.Resource("Other").Live = "Internal Failure", delay(1)
+		},
+	} {
+		underEach(t, map[string]sim.Unknowns{name: {NoUnknownRows: true, UnreadableInstanceSucceeds: true}}, func(w *world) {
+			w.organization()
+			w.settings.Scope.Org = true
+			set := w.stackSet("base")
+			set.Template = "Resources:\n  Jobs: {Type: AWS::SQS::Queue, Condition: Wanted}\n  Other: {Type: AWS::SQS::Queue}\n"
+			instance := w.Deploy(set, member, region, modified("Jobs"), queue("Other"))
+			w.sweep()
+			change(w, instance)
+			r := w.nextNight()
+			if len(r.Resolved) > 0 || !slices.ContainsFunc(r.Findings, func(f drift.Finding) bool { return f.LogicalID == "Jobs" && !f.Rechecked }) {
+				w.Errorf("findings %+v, resolved %+v", r.Findings, r.Resolved)
+			}
+		})
+	}
+}
+
+func TestNarrowSweepsHaveTheirOwnDigestAndLeaveTheBaselineToTheFirstWholeOne(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.stack("web", modified("Jobs"))
+		w.settings.Scope.Stacks, w.settings.Narrowed = []string{"web"}, true
+		w.wantOccasions(w.sweep(), drift.OnBaseline, drift.OnNew)
+		w.wantOccasions(w.nextNight())
+		time.Sleep(5 * 24 * time.Hour)
+		w.wantOccasions(w.nextNight(), drift.OnDigest)
+		w.settings.Scope.Stacks, w.settings.Narrowed = nil, false
+		w.wantOccasions(w.nextNight(), drift.OnBaseline)
+	})
+}

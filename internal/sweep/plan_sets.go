@@ -149,9 +149,9 @@ func (p *planner) sortInstances(set *plannedSet, m *members) {
 	if len(m.Instances) == 0 {
 		p.settle(set.place(), drift.Skipped, "the StackSet has no instances")
 	}
-	stacks, perRegion := map[string]bool{}, map[string]int{}
+	stacks, perRegion := map[accountRegion]string{}, map[string]int{}
 	m.Instances = slices.DeleteFunc(m.Instances, func(instance cloud.Instance) bool {
-		stacks[instance.StackID] = true
+		stacks[accountRegion{instance.Account, instance.Region}] = instance.StackID
 		perRegion[instance.Region]++
 		switch place := set.placeOf(instance); {
 		case !p.instanceInScope(instance):
@@ -170,9 +170,12 @@ func (p *planner) sortInstances(set *plannedSet, m *members) {
 	}
 	p.edit(func() {
 		for _, f := range p.open {
-			if stacks[f.StackID] {
+			switch stackID, exists := stacks[accountRegion{f.Account, f.Region}]; {
+			case stackID == f.StackID:
 				m.Recheck[f.StackID] = true
-			} else if f.Admin == set.Admin && f.StackSet == set.Name {
+			case exists && stackID == "":
+				// A suspended account's instance stops naming its stack, which says nothing about the stack.
+			case f.Admin == set.Admin && f.StackSet == set.Name:
 				p.Gone[f.StackID] = "its stack is no longer an instance of the StackSet"
 			}
 		}

@@ -117,20 +117,28 @@ func (p *planner) regionsOf(ctx context.Context, account string) ([]string, erro
 	return []string{p.Settings.Region}, nil
 }
 
-// cannotList records an account or Region that could not be read: as an unchecked target if the sweep
-// needed it, and as a note if it would only have said which stacks are instances.
+// cannotList records an account or Region that could not be read. That is an unchecked target, except where
+// only StackSets were wanted of it and the sweep can do without them, by checking their instances as stacks.
 func (p *planner) cannotList(place drift.Place, accounts, administrators []string, err error) error {
-	inScope, administers := slices.Contains(accounts, place.Account), slices.Contains(administrators, place.Account)
-	switch {
-	case interrupted(err):
+	if interrupted(err) {
 		return fmt.Errorf("%s before anything could be checked: %w", p.cutShort(), err)
-	case inScope && (p.selection.wantsStacks() || p.selection.direct()), administers && !p.selection.wantsStacks():
+	}
+	chosen := p.selection
+	forStacks := slices.Contains(accounts, place.Account) && (chosen.wantsStacks() || chosen.direct())
+	forSets := slices.Contains(administrators, place.Account) && chosen.wantsSets()
+	// Nobody is obliged to give the management account a member role.
+	dispensable := chosen.wantsStacks() && (p.Accounts != nil && chosen.direct() || cloud.Is(err, cloud.NoRole))
+	switch {
+	case forStacks, forSets && !dispensable:
 		p.unlisted(place, err)
-	case administers && p.selection.wantsSets():
+	case forSets:
+		note := drift.Note{Code: "stack-sets-unlisted", Warning: !chosen.direct(), Text: fmt.Sprintf(
+			"The StackSets of %s could not be listed, so their instances were checked as ordinary stacks, and only in the sweep's Regions: %s.",
+			strings.TrimSpace(place.Account+" "+place.Region), reasonOf(err))}
 		p.edit(func() {
-			p.Notes = append(p.Notes, drift.Note{Code: "stack-sets-unlisted", Text: fmt.Sprintf(
-				"The StackSets of %s could not be listed, so their instances were checked as ordinary stacks: %s.",
-				strings.TrimSpace(place.Account+" "+place.Region), reasonOf(err))})
+			if !slices.Contains(p.Notes, note) {
+				p.Notes = append(p.Notes, note)
+			}
 		})
 	}
 	return nil

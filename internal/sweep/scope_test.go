@@ -180,3 +180,15 @@ func TestRolesAndLinksFollowThePartition(t *testing.T) {
 		})
 	}
 }
+
+func TestStackSetsThatCannotBeListedOutsideTheChosenUnitsAreNotPassedOver(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.organization()
+		w.settings.Scope.OUs, w.Accounts[0].NoRole = []string{"ou-root-payments"}, true
+		if r := w.sweep(); !r.Sweep.Complete || len(r.Notes) != 1 || !r.Notes[0].Warning {
+			t.Errorf("with no role in the management account: %+v, %v", r.Counts, r.Notes)
+		}
+		w.deny("ListStackSets")
+		w.wantTargets(w.nextNight(), "billing clean", home+" "+region+" unchecked: ListStackSets")
+	})
+}

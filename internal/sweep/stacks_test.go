@@ -326,3 +326,16 @@ func TestAMissingBatchIsUnchecked(t *testing.T) {
 		w.wantTargets(r, "web unchecked: missing or damaged", "base@"+member+" unchecked: missing or damaged")
 	})
 }
+
+func TestASecondRunsFindingCountsEvenIfThatRunIsInDoubt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.stack("web", modified("First"), failing("Second", "Rate exceeded", 1))
+		w.server().Intercept(func(call sim.Call) *sim.Fault {
+			if call.Action == "ListStackResources" && w.calls("DetectStackDrift") > 1 {
+				return sim.Denied(call)
+			}
+			return nil
+		})
+		w.wantFindings(w.sweep().Findings, "web/First modified new", "web/Second modified new")
+	})
+}

@@ -74,7 +74,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	r := &drift.Report{
 		Sweep: drift.Sweep{
 			ID: h.ID, Name: h.Settings.Name, Account: h.Account, Scope: h.Settings.Scope, StartedAt: h.StartedAt,
-			Baseline: remembered && record.IsBaseline(h.Account), Location: h.Store.Location(reportKey(h.ID)), Link: h.pageLink(),
+			Baseline: remembered && record.IsBaseline(h.Account, h.narrowed()), Location: h.Store.Location(reportKey(h.ID)), Link: h.pageLink(),
 		},
 		Targets: h.targets, Suppressed: h.proven, Resolved: resolved, Notes: h.notes,
 	}
@@ -89,7 +89,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	h.explain(ctx, r, record)
 	r.Sweep.FinishedAt = h.Clock.Now()
 	compose.Finish(r, h.plan.Names)
-	r.Sweep.Occasions = record.Occasions(r, h.Settings.Notify, h.narrowed() || !remembered)
+	r.Sweep.Occasions = record.Occasions(r, h.Settings.Notify, h.narrowed())
 	return r, h.addTrend(ctx, r)
 }
 
