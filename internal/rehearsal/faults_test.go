@@ -321,3 +321,34 @@ func TestABatchThatKeepsFailingIsUncheckedAndLeavesNothingRunning(t *testing.T) 
 		}
 	})
 }
+
+func TestALongCollectKeepsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		estate := &sim.Estate{Home: Home, Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}}}
+		set := estate.AddStackSet(&sim.StackSet{Account: Home, Region: Region, Name: "wide"})
+		for i := range 90 {
+			estate.Deploy(set, fmt.Sprintf("2000%08d", i), Region, resources()...).Stack.Resources[0].Deleted = true
+		}
+		server := sim.New(estate, sim.Options{})
+		server.Intercept(func(call sim.Call) *sim.Fault {
+			if call.Action == "ListStackInstanceResourceDrifts" {
+				time.Sleep(10 * time.Second)
+			}
+			return nil
+		})
+		deployment := &Deployment{Server: server, Env: map[string]string{"SKIP_CHECKS": "attribution"}}
+		var both sync.WaitGroup
+		for i, id := range []string{"first", "second"} {
+			both.Go(func() {
+				time.Sleep(time.Duration(i) * time.Minute)
+				if _, err := deployment.Sweep(id); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		both.Wait()
+		if operations := server.Usage()["cloudformation:DetectStackSetDrift"].Calls; operations != 2 || !reportOf(t, deployment, "first").Sweep.Complete {
+			t.Errorf("%d operations; the first sweep has %+v", operations, reportOf(t, deployment, "first").Counts)
+		}
+	})
+}

@@ -266,3 +266,15 @@ func (s *Server) RunningOperations() []string {
 	}
 	return names
 }
+
+// OperationID returns the id of a StackSet's latest operation, or "" if it has had none.
+func (s *Server) OperationID(setName string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, set := range s.estate.StackSets {
+		if n := len(set.operations); set.Name == setName && n > 0 {
+			return set.operations[n-1].id
+		}
+	}
+	return ""
+}

@@ -202,7 +202,6 @@ func (p *planner) writeItems(ctx context.Context) ([]string, error) {
 
 // addBatch never replaces a batch, so that a plan step which runs twice cannot undo work on it.
 func (p *planner) addBatch(ctx context.Context, planned plannedBatch, b *batch) error {
-	b.SavedAt = p.Clock.Now()
 	if _, err := keep(ctx, p.Store, batchKey(p.ID, planned.Name), b, store.Absent); err != nil && !errors.Is(err, store.ErrConflict) {
 		return err
 	}

@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -28,7 +29,7 @@ type setCheck struct {
 	// Claimed is saved before the operation is requested, so that it can be stopped even if the step dies.
 	Claimed   bool            `json:"claimed,omitempty"`
 	Operation cloud.Operation `json:"operation,omitzero"`
-	// Stopped says why this sweep stopped the operation, which it first tried at StoppedAt.
+	// Stopped says why the operation is being stopped. StoppedAt is zero until AWS has accepted that.
 	Stopped   string    `json:"stopped,omitempty"`
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
 	// Failure says why the instances that have no result got none.
@@ -186,34 +187,39 @@ func (w *worker) lookAtSet(ctx context.Context, check *setCheck) {
 		w.stumbleOnSet(check, err)
 		return
 	}
-	if !op.Ended() && op.Status != "STOPPING" {
-		if w.pastDeadline() {
-			w.stopSet(ctx, check, w.cutShort())
-		} else if w.reached(check.StartedAt.Add(w.Settings.OperationTimeout)) {
-			w.stopSet(ctx, check, "the StackSet operation was stopped after "+minutes(w.Settings.OperationTimeout))
-		}
+	why := ""
+	if w.pastDeadline() {
+		why = w.cutShort()
+	} else if w.reached(check.StartedAt.Add(w.Settings.OperationTimeout)) {
+		why = "the StackSet operation was stopped after " + minutes(w.Settings.OperationTimeout)
 	}
-	if op.Status == "STOPPING" && check.Stopped == "" && w.pastDeadline() {
-		check.Stopped, check.StoppedAt = w.cutShort(), w.Clock.Now()
+	switch {
+	case op.Status == "STOPPING", op.Status == "STOPPED":
+		check.Stopped = cmp.Or(check.Stopped, why, "somebody stopped the StackSet operation")
+		check.StoppedAt = earliest(check.StoppedAt, w.Clock.Now())
+	case !op.Ended() && why != "":
+		w.stopSet(ctx, check, why)
 	}
 	if op.Ended() || check.Stopped != "" && w.reached(w.stopWaitEnds(check)) {
 		check.enter(finished)
 	}
 }
 
-// stopWaitEnds leaves most of the grace period for reading the results so far.
+// stopWaitEnds leaves most of the grace period for reading the results so far. An operation that
+// cannot be stopped yet is watched, and tried again, for as long as the sweep lasts.
 func (w *worker) stopWaitEnds(check *setCheck) time.Time {
 	if w.cancelled() {
 		return w.cancelledAt
 	}
-	return check.StoppedAt.Add(min(longestStop, w.Settings.Grace/3))
+	return earliest(check.StoppedAt, w.deadline()).Add(min(longestStop, w.Settings.Grace/3))
 }
 
 func (w *worker) stopSet(ctx context.Context, check *setCheck, why string) {
 	check.Stopped = cmp.Or(check.Stopped, why)
-	check.StoppedAt = earliest(check.StoppedAt, w.Clock.Now())
 	// A failure here is tried again at the next look, and last of all by the summary.
-	if err := w.stopOperation(ctx, check); err != nil {
+	if err := w.stopOperation(ctx, check); err == nil || errors.Is(err, errNotRunning) {
+		check.StoppedAt = earliest(check.StoppedAt, w.Clock.Now())
+	} else {
 		w.log().Warn("could not stop a StackSet operation", "stackSet", check.Name, "error", err.Error())
 	}
 }

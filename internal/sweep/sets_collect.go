@@ -18,8 +18,10 @@ const (
 	mostSetRuns = 2
 	// Result rows are eventually consistent; they are listed again this many times before they are believed.
 	mostRelists = 5
-	// shortestTurn guarantees that collecting gets on between the looks at other operations.
-	shortestTurn = 20 * time.Second
+	// Collecting goes in slices of time: long enough to get on between the looks at other operations,
+	// and short enough to save progress, notice a cancellation and show other sweeps that this one is alive.
+	shortestSlice = 20 * time.Second
+	longestSlice  = 2 * time.Minute
 )
 
 // readings is how far a StackSet's results have been read. Maps are keyed by instanceKey.
@@ -50,14 +52,14 @@ type listing[T any] struct {
 
 func instanceKey(account, region string) string { return account + "/" + region }
 
-// reader reads one StackSet's results for one turn.
+// reader reads one StackSet's results for one slice of time.
 type reader struct {
 	*worker
 	check   *setCheck
 	api     cloud.StackSets
 	members members
 	readings
-	turnEnds time.Time
+	sliceEnds time.Time
 }
 
 // collectSets hands back when another operation is due a look, so that none outlives its limit unseen.
@@ -65,19 +67,17 @@ func (w *worker) collectSets(ctx context.Context) error {
 	calls, cancel := w.calls(ctx)
 	defer cancel()
 	a := w.setAgenda()
-	turnEnds := w.end()
-	if due := earliest(a[Start], a[Describe]); !due.IsZero() {
-		turnEnds = later(due, w.Clock.Now().Add(shortestTurn))
-	}
+	now := w.Clock.Now()
+	sliceEnds := later(now.Add(shortestSlice), earliest(a[Start], a[Describe], now.Add(longestSlice)))
 	for _, check := range w.Sets {
 		if check.Phase != finished || !w.reached(check.NotBefore) {
 			continue
 		}
-		r := &reader{worker: w, check: check, api: w.Cloud.StackSets(check.Admin), turnEnds: turnEnds}
-		if r.turnOver(calls) {
+		r := &reader{worker: w, check: check, api: w.Cloud.StackSets(check.Admin), sliceEnds: sliceEnds}
+		if r.sliceOver(calls) {
 			break
 		}
-		if err := r.takeTurn(ctx, calls); err != nil {
+		if err := r.readSlice(ctx, calls); err != nil {
 			return err
 		}
 		if err := w.checkpoint(ctx); err != nil {
@@ -87,9 +87,11 @@ func (w *worker) collectSets(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) turnOver(ctx context.Context) bool { return r.mustYield(ctx) || r.reached(r.turnEnds) }
+func (r *reader) sliceOver(ctx context.Context) bool {
+	return r.mustYield(ctx) || r.reached(r.sliceEnds)
+}
 
-func (r *reader) takeTurn(ctx, calls context.Context) (err error) {
+func (r *reader) readSlice(ctx, calls context.Context) (err error) {
 	if r.members, _, err = store.Load[members](ctx, r.Store, membersKey(r.ID, r.check.key())); err != nil {
 		return err
 	}
@@ -159,7 +161,7 @@ func (r *reader) read(ctx context.Context) error {
 	if at := slices.IndexFunc(todo, r.makesGoodSample); at > 0 && r.Covered == nil {
 		todo[0], todo[at] = todo[at], todo[0]
 	}
-	// Instances that need no call are settled even when the turn is over.
+	// Instances that need no call are settled even when the slice is over.
 	var failure error
 	for _, planned := range todo {
 		o := r.withoutDetails(planned)
@@ -201,7 +203,7 @@ func readPages[T any](ctx context.Context, r *reader, list *listing[T], fetch fu
 		list.Items = map[string]T{}
 	}
 	for !list.Done {
-		if r.turnOver(ctx) {
+		if r.sliceOver(ctx) {
 			return errOutOfTime
 		}
 		next, err := fetch(list.Token)
@@ -275,7 +277,7 @@ func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
 }
 
 func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outcome, error) {
-	if r.turnOver(ctx) {
+	if r.sliceOver(ctx) {
 		return nil, errOutOfTime
 	}
 	key, place := instanceKey(planned.Account, planned.Region), r.check.placeOf(planned)
@@ -309,7 +311,11 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 		e.inventory.covered = r.Covered
 	}
 	for _, d := range r.members.Declared {
-		if !d.Conditional && latest.Status == "CURRENT" {
+		switch {
+		case latest.Status != "CURRENT":
+		case d.Conditional:
+			e.inventory.conditional = append(e.inventory.conditional, d.LogicalID)
+		default:
 			e.inventory.resources = append(e.inventory.resources, drift.NotCovered{LogicalID: d.LogicalID, ResourceType: d.Type})
 		}
 	}

@@ -296,3 +296,46 @@ func TestTheSameChangeInManyAccountsIsOneGroupEvenWhenMasked(t *testing.T) {
 		}
 	})
 }
+
+// ownerStops stops the sweep's operation from outside, as the StackSet's owner might.
+func (w *world) ownerStops(set string, after time.Duration) {
+	time.AfterFunc(after, func() {
+		id := w.server().OperationID(set)
+		if err := w.engine().Cloud.StackSets(drift.SetAdmin{Account: home, Region: region}).Stop(context.Background(), set, id); err != nil {
+			w.Error(err)
+		}
+	})
+}
+
+func TestAnOperationThatSomebodyStoppedIsNeitherPolledHotNorStartedAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.settings.ConcurrentAccounts, w.settings.OperationTimeout = 1, 10*time.Minute
+		set := w.spread("base", 3, time.Hour)
+		first := set.Instances[0].Stack
+		first.DetectionTime, first.Resources[0].Failure = time.Minute, "Rate exceeded"
+		w.ownerStops("base", 8*time.Minute)
+		w.wantTargets(w.sweep(), "base@"+account(0)+" partial", "base@"+account(1)+" unchecked: somebody stopped", "base@"+account(2)+" unchecked: somebody stopped")
+		if starts, looks := w.calls("DetectStackSetDrift"), w.calls("DescribeStackSetOperation"); starts != 1 || looks > 50 {
+			t.Errorf("%d operations and %d looks", starts, looks)
+		}
+	})
+}
+
+func TestAStopThatFailsIsTriedUntilItWorks(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.settings.ConcurrentAccounts, w.settings.OperationTimeout = 1, 10*time.Minute
+		w.spread("base", 60, time.Minute)
+		w.stack("slow", queue("Jobs")).BusyUntil, w.settings.BusyPatience = time.Now().Add(time.Hour), 2*time.Hour
+		outageEnds := time.Now().Add(17 * time.Minute)
+		w.server().Intercept(func(call sim.Call) *sim.Fault {
+			if call.Action == "StopStackSetOperation" && time.Now().Before(outageEnds) {
+				return &sim.Fault{Status: http.StatusServiceUnavailable, Code: "ServiceUnavailable"}
+			}
+			return nil
+		})
+		time.AfterFunc(19*time.Minute, w.wantNothingRunning)
+		if c := w.sweep().Counts; c.Drifted < 17 || c.Drifted > 20 {
+			t.Errorf("counts: %+v", c)
+		}
+	})
+}

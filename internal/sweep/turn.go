@@ -17,7 +17,8 @@ const (
 // turn names the sweep that last worked on a batch's account and Region. Sweeps that overlap take turns,
 // since they would halve each other's rate limits and replace each other's results.
 type turn struct {
-	Sweep string `json:"sweep"`
+	Sweep   string    `json:"sweep"`
+	TakenAt time.Time `json:"takenAt"`
 }
 
 // awaitTurn reports whether the batch may begin. A turn is never handed back: it ends with its holder's batch.
@@ -31,30 +32,30 @@ func (w *worker) awaitTurn(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if holder.Sweep != "" && holder.Sweep != w.ID {
-		if active, err := w.isActive(ctx, holder.Sweep); active || err != nil {
+		if active, err := w.isActive(ctx, holder); active || err != nil {
 			return false, err
 		}
 	}
-	if _, err = store.Save(ctx, w.Store, key, &turn{Sweep: w.ID}, version); errors.Is(err, store.ErrConflict) {
+	if _, err = store.Save(ctx, w.Store, key, &turn{Sweep: w.ID, TakenAt: w.Clock.Now()}, version); errors.Is(err, store.ErrConflict) {
 		return false, nil
 	}
 	w.HasTurn = err == nil
 	return w.HasTurn, err
 }
 
-func (w *worker) isActive(ctx context.Context, sweepID string) (bool, error) {
+func (w *worker) isActive(ctx context.Context, holder turn) (bool, error) {
 	type activity struct {
 		SavedAt  time.Time `json:"savedAt"`
 		Finished bool      `json:"finished"`
 	}
-	theirs, _, err := store.Load[activity](ctx, w.Store, batchKey(sweepID, w.name))
+	theirs, _, err := store.Load[activity](ctx, w.Store, batchKey(holder.Sweep, w.name))
 	if lost(err) {
 		return false, nil
 	}
-	if err != nil || theirs.Finished || w.reached(theirs.SavedAt.Add(abandonedAfter)) {
+	if err != nil || theirs.Finished || w.reached(later(theirs.SavedAt, holder.TakenAt).Add(abandonedAfter)) {
 		return false, err
 	}
-	if _, _, err = w.Store.Get(ctx, cancelKey(sweepID)); errors.Is(err, store.ErrNotFound) {
+	if _, _, err = w.Store.Get(ctx, cancelKey(holder.Sweep)); errors.Is(err, store.ErrNotFound) {
 		return true, nil
 	}
 	return false, err
