@@ -111,6 +111,12 @@ Parameters:
     Default: 60
     MinValue: 1
     MaxValue: 1320
+  FunctionMemory:
+    Type: Number
+    Description: Megabytes for the functions that hold a whole sweep. Raise it above 90,000 targets or 5,000 findings.
+    Default: 512
+    MinValue: 512
+    MaxValue: 10240
   OverdueHours:
     Type: Number
     Description: Alarm when no sweep has finished for this long. Allow for the schedule's longest gap plus the deadline.
@@ -195,9 +201,10 @@ Globals:
 
 # No resource has a fixed name, so that two deployments fit in one account.
 Resources:
+  # Retained even when creation fails: the first heartbeat may have written to it, and it would then block the rollback.
   Bucket:
     Type: AWS::S3::Bucket
-    DeletionPolicy: RetainExceptOnCreate
+    DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
       BucketEncryption:
@@ -225,7 +232,7 @@ Resources:
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
-    DeletionPolicy: RetainExceptOnCreate
+    DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
       Bucket: !Ref Bucket
@@ -372,7 +379,7 @@ Resources:
       Description: Finds the StackSets and stacks of a sweep.
       CodeUri: functions/plan-sweep
       Role: !GetAtt PlanSweepRole.Arn
-      MemorySize: 512
+      MemorySize: !Ref FunctionMemory
       Timeout: 900
       Environment:
         Variables:
@@ -423,7 +430,7 @@ Resources:
       Description: Reads drift results, stores the report and publishes the summary.
       CodeUri: functions/collect-drifts
       Role: !GetAtt CollectDriftsRole.Arn
-      MemorySize: 512
+      MemorySize: !Ref FunctionMemory
       Timeout: 900
       Environment:
         Variables:

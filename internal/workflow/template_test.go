@@ -29,7 +29,7 @@ type resource struct {
 		DefinitionS3Location    struct{ Key string }
 		DefinitionSubstitutions map[string]string
 		Environment             struct{ Variables map[string]string }
-		MemorySize, Timeout     int
+		MemorySize, Timeout     json.Number
 		Role, RoleArn           string
 		Target                  struct{ Arn, Input, RoleArn string }
 		EventPattern            struct{ Detail struct{ Status []string } }
