@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,10 +19,18 @@ func (s *subject) mayPair() bool {
 // unordered reports whether the list at a path is a set to the service that reads it.
 func (s *subject) unordered(path property.Path) bool {
 	if s.readingOf(path) == asDocument {
-		// An event pattern's lists are alternatives.
-		return slices.Contains(path, "EventPattern") || slices.Contains(path, "FilterPolicy")
+		// An event pattern's lists are alternatives, except a range, where each bound follows its operator.
+		return inEventPattern(path) && path.Name() != "numeric"
+	}
+	if keepsOrder.covers(s.resourceType, path) {
+		return false
 	}
 	return !property.IsIndex(path.Last()) && (strings.HasSuffix(path.Last(), "Tags") || anyOrder.covers(s.resourceType, path))
+}
+
+func inEventPattern(path property.Path) bool {
+	name := documentOf(path)
+	return name == "EventPattern" || name == "FilterPolicy" || name == "Pattern" && slices.Contains(path, "FilterCriteria")
 }
 
 func (s *subject) sameLists(c change) (proof, bool) {
@@ -32,7 +41,7 @@ func (s *subject) sameLists(c change) (proof, bool) {
 	if why, ok := s.sameInOrder(c.path, expected, actual); ok {
 		return why, true
 	}
-	if !s.unordered(c.path) || repeatsName(expected) {
+	if !s.unordered(c.path) || repeatsName(expected) || refersToSibling(expected) {
 		return nil, false
 	}
 	lost, _, why := s.unmatched(c.path, expected, actual)
@@ -69,6 +78,20 @@ func repeatsName(items []any) bool {
 		seen[name] = true
 	}
 	return false
+}
+
+var variableReference = regexp.MustCompile(`\$[{(]?(\w+)`)
+
+// refersToSibling reports whether one variable's value names another. Where that is expanded, only earlier ones count.
+func refersToSibling(items []any) bool {
+	names := property.Set{}
+	for _, item := range items {
+		names[property.TextAt(item, "Name")] = true
+	}
+	return slices.ContainsFunc(items, func(item any) bool {
+		references := variableReference.FindAllStringSubmatch(property.TextAt(item, "Value"), -1)
+		return slices.ContainsFunc(references, func(match []string) bool { return names[match[1]] })
+	})
 }
 
 // unmatched pairs each item with at most one equivalent on the other side, and returns the indexes left over.

@@ -10,6 +10,9 @@ import (
 
 const reasonPolicy = "the same policy in IAM's grammar"
 
+// starIsAnyAccount read the principals "*" and {"AWS": "*"} alike. Others, such as a role's trust policy, may not.
+var starIsAnyAccount = []string{"S3::*", "SQS::*", "SNS::*", "KMS::*"}
+
 // withinStatement returns the keys that follow a path's Statement, without list indexes.
 func withinStatement(path property.Path) property.Path {
 	rest := slices.Clone(path[slices.Index(path, "Statement")+1:])
@@ -36,7 +39,7 @@ func (s *subject) canonical(at property.Path, value any) any {
 	if value == nil || len(at) == 1 && saysNothing(at[0], value) {
 		return nil
 	}
-	if len(at) == 1 && at[0] == "Principal" && value == "*" {
+	if len(at) == 1 && at[0] == "Principal" && value == "*" && matchesAny(s.resourceType, starIsAnyAccount) {
 		value = map[string]any{"AWS": "*"}
 	}
 	members := map[string]any{}

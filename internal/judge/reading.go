@@ -63,6 +63,14 @@ func (s *subject) holdsDocument(path property.Path) bool {
 	return documentNames[name] && !holdsPolicy(s.resourceType, path)
 }
 
+// documentOf names the outermost document that a path leads into. Keys inside it are the user's, and may be anything.
+func documentOf(path property.Path) string {
+	if i := slices.IndexFunc(path, func(key string) bool { return documentNames[key] }); i >= 0 {
+		return path[i]
+	}
+	return ""
+}
+
 func (s *subject) isFreeForm(path property.Path) bool {
 	name := path.Last()
 	return freeFormMaps[name] || strings.HasSuffix(name, "Tags") ||
@@ -83,11 +91,11 @@ var (
 	// meaningfulWhenEmpty do something else when left out: keep the query, allow all egress, use a default.
 	meaningfulWhenEmpty = property.SetOf(`SecurityGroupEgress ReplaceKeyPrefixWith ReplaceKeyWith Query Default
 		DefaultValue EntryPoint Delimiter FieldDelimiter Separator Input InputTemplate ExcludeCharacters
-		PublicAccessCidrs AllowedValues`)
+		PublicAccessCidrs AllowedValues NoDevice`)
 	// inertObjects configure nothing when empty. Many other objects act by being there, as WAF's Block does.
 	inertObjects = property.SetOf(`Environment VpcConfig VPCConfig Configuration DeadLetterConfig FilterCriteria
 		DestinationConfig OnFailure OnSuccess RoutingConfig NotificationConfiguration LifecycleConfiguration
-		CorsConfiguration Metadata ImageConfig RedrivePolicy DeliveryPolicy FilterPolicy AttributeMapping`)
+		Metadata ImageConfig RedrivePolicy DeliveryPolicy FilterPolicy AttributeMapping`)
 )
 
 // emptyMeansAbsent reports whether a value is absent, or so empty that it might as well be.
@@ -113,8 +121,16 @@ func (s *subject) emptyMeansAbsent(path property.Path, value any) bool {
 	return false
 }
 
+// notPlural matches names that only happen to end in s, such as Ebs, Tls, Cors and Alias, and selectors such as AllQueryArguments.
+var notPlural = regexp.MustCompile(`^.{0,3}s$|(ss|us|is|as|Https)$|^All`)
+
 // isInert also accepts a plural name, which is a map's.
 func (s *subject) isInert(name string) bool {
-	plural := strings.HasSuffix(name, "s") && !strings.HasSuffix(name, "ss") && !strings.HasPrefix(name, "All")
-	return !strings.HasPrefix(s.resourceType, "WAF") && (inertObjects[name] || plural)
+	switch {
+	case matchesAny(s.resourceType, []string{"WAF*", "MediaLive::*"}): // These choose by which empty object is there.
+		return false
+	case name == "CorsConfiguration": // Even an empty one makes an HTTP API drop its backend's CORS headers.
+		return s.resourceType == "S3::Bucket"
+	}
+	return inertObjects[name] || name == "Tags" || strings.HasSuffix(name, "s") && !notPlural.MatchString(name)
 }

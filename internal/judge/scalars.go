@@ -21,8 +21,8 @@ func (s *subject) sameScalars(c change, reading reading) (proof, bool) {
 	case c.expected == c.actual:
 		return nil, true
 	case reading == asDocument:
-		// Event patterns compare numbers as text.
-		ok := isNumber(c.expected) && isNumber(c.actual) && !s.unordered(c.path) && sameNumber(expected, actual)
+		// Event patterns compare numbers as text, and payloads reach an application as they are written.
+		ok := isNumber(c.expected) && isNumber(c.actual) && documentOf(c.path) == "DashboardBody" && sameNumber(expected, actual)
 		return proof{reasonNumber}, ok
 	case expected == actual:
 		return proof{reasonScalarType}, true

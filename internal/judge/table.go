@@ -126,7 +126,7 @@ var spellings = []spelling{
 
 // anyOrder lists the lists that are sets, besides tags and those in policies and event patterns.
 // Left out on purpose: Lambda layers, cache behaviours, DNS servers, commands, key schemas, pipeline
-// stages, placement strategies and instance type preferences, where the order decides something.
+// stages, placement strategies, S3 CORS rules and instance types (Batch's too), where the order decides something.
 var anyOrder = in(table{
 	"*": `SecurityGroupIds SecurityGroups VpcSecurityGroupIds VPCSecurityGroups SubnetIds Subnets VpcSubnetIds
 		AvailabilityZones ManagedPolicyArns EnableCloudwatchLogsExports`,
@@ -138,7 +138,7 @@ var anyOrder = in(table{
 	"ApplicationAutoScaling::*": "StepAdjustments /ScheduledActions Dimensions",
 	"Backup::*": `BackupVaultEvents /BackupPlan/BackupPlanRule /BackupSelection/Resources /BackupSelection/NotResources
 		/BackupSelection/Conditions/*`,
-	"Batch::*":              "/ComputeResources/InstanceTypes /ContainerProperties/Environment /ContainerProperties/Secrets ResourceRequirements",
+	"Batch::*":              "/ContainerProperties/Environment /ContainerProperties/Secrets ResourceRequirements",
 	"CertificateManager::*": "/SubjectAlternativeNames /DomainValidationOptions",
 	"CloudFront::Distribution": `/DistributionConfig/Origins /DistributionConfig/Aliases /DistributionConfig/CustomErrorResponses
 		AllowedMethods CachedMethods OriginSSLProtocols OriginCustomHeaders ForwardedValues/Headers WhitelistedNames
@@ -188,6 +188,10 @@ var anyOrder = in(table{
 	// WAF runs rules and transformations by their Priority, not their position.
 	"WAFv2::*": "/Addresses /RegularExpressionList /Rules TextTransformations CountryCodes ExcludedRules RuleActionOverrides",
 })
+
+// keepsOrder are the exceptions to anyOrder's row for every type. Their schemas mark them as ordered,
+// and a Transfer server pairs its subnets with its addresses by position.
+var keepsOrder = in(table{"Transfer::* MWAA::Environment": "SubnetIds"})
 
 // firewallRules are the objects that hold a protocol and ports.
 var firewallRules = in(table{
