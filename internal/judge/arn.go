@@ -130,9 +130,15 @@ func (s *subject) rootAccount(text string) string {
 
 func isAccountID(text string) bool { return len(text) == 12 && property.IsIndex(text) }
 
-// foreignAccount returns the other account that an ARN belongs to, or "".
-func (s *subject) foreignAccount(text string) string {
+var accountWords = property.SetOf("account accounts principal principals owner")
+
+// foreignAccount returns the other account that an ARN belongs to, or "". A bare id counts only
+// where the property's name calls for an account, since a size in bytes can have twelve digits too.
+func (s *subject) foreignAccount(path property.Path, text string) string {
 	arn, _ := drift.ParseARN(text)
+	if isAccountID(text) && accountWords.HasAny(property.Words(path.Name())) {
+		arn.Account = text
+	}
 	if isAccountID(arn.Account) && s.account != "" && arn.Account != s.account {
 		return arn.Account
 	}

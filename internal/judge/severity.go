@@ -83,8 +83,8 @@ func (s *subject) rateSetting(c, holder change) rating {
 		return rated
 	}
 	words := property.Words(name)
-	switch foreign := s.foreignAccount(actual); {
-	case foreign != "" && foreign != s.foreignAccount(expected):
+	switch foreign := s.foreignAccount(c.path, actual); {
+	case foreign != "" && foreign != s.foreignAccount(c.path, expected):
 		return high("now points to another account")
 	case strings.HasSuffix(subjectOf(c.path), "key") && keyWords.HasAny(words) && !c.added():
 		return high("another encryption key")

@@ -23,13 +23,13 @@ var safeguards = []safeguard{
 	{"rotation rotate", medium("rotation turned off"), true},
 	{"bucket-key slow-query general-log", medium("a setting was turned off"), false},
 	{"encryption encrypted encrypt sse kms", high("encryption turned off"), true},
-	{"ssl tls https secure-transport", high("encryption in transit is no longer required"), false},
+	{"ssl tls https secure-transport truststore", high("encryption in transit is no longer required"), false},
 	{"logging log logs audit trail global-service-events management-events", high("logging turned off"), true},
 	{"versioning point-in-time backup backups snapshot-retention", high("backups or versioning turned off"), true},
 	{"mfa authentication auth authorizer authorization api-key-required advanced-security permissions-boundary",
 		high("an access check turned off"), true},
 	{"web-acl waf", high("the web application firewall was detached"), false},
-	{"scan-on-push drop-invalid-header readonly-root code-signing", high("a protection turned off"), false},
+	{"scan-on-push drop-invalid-header readonly-root code-signing acceptance-required enforce origin-access", high("a protection turned off"), false},
 	{"multi-az automatic-failover", medium("failover turned off"), false},
 }
 
@@ -39,7 +39,7 @@ var (
 	// switchWords name the part of a safeguard that turns it on, or without which it cannot work.
 	switchWords = property.SetOf("enabled enable status state level mode algorithm type types destination bucket arn driver id")
 	// inverted names turn a safeguard off by being true.
-	inverted = property.SetOf("disable disabled skip bypass delete unencrypted insecure unauthenticated")
+	inverted = property.SetOf("disable disabled skip bypass delete unencrypted insecure unauthenticated anonymous")
 	// uninverted words cancel that, as in DisableApiTermination.
 	uninverted = property.SetOf("termination protection")
 	// detailWords end the name of a detail, without which the safeguard still works.
@@ -60,6 +60,8 @@ func rateSwitch(c change, name string) rating {
 	}
 	guard, guarded := safeguardNamed(words, false)
 	if !guarded && switchWords.HasAny(words) {
+		// What holds a bare switch says what it turns on, as in Unauthenticated/Enabled.
+		words = append(words, property.Words(c.path.Parent().Name())...)
 		guard, guarded = safeguardNamed(property.Words(strings.Join(c.path.Parent(), " ")), true)
 	}
 	negated := inverted.HasAny(words) && !uninverted.HasAny(words)

@@ -16,6 +16,8 @@ type severityRule struct {
 
 var severityRules = []severityRule{
 	{critical("now reachable from the internet"), becomes("true"), in(table{"*": "PubliclyAccessible"})},
+	{critical("now reachable from the internet"), becomes("SERVICE_PROVIDED_EIPS"), in(table{"MSK::Cluster": "PublicAccess/Type"})},
+	{critical("builds and their logs are now public"), becomes("PUBLIC_READ"), in(table{"CodeBuild::Project": "/Visibility"})},
 	{critical("the bucket is now public"), becomes("PublicRead PublicReadWrite AuthenticatedRead"), in(table{"S3::Bucket": "/AccessControl"})},
 	{critical("open to callers without authentication"), becomes("NONE"), in(table{
 		"Lambda::Url":                   "/AuthType",
@@ -27,6 +29,7 @@ var severityRules = []severityRule{
 		"Lambda::Permission Lambda::LayerVersionPermission Events::EventBusPolicy": "/Principal",
 		"EC2::VPCEndpointServicePermissions":                                       "/AllowedPrincipals",
 	})},
+	{medium("no longer open to everyone"), leaves("*"), in(table{"Lambda::Permission Lambda::LayerVersionPermission": "/Principal"})},
 	{critical("administrator access attached"), gainsAdminPolicy, managedPolicies},
 	{high("a policy was attached"), gainsValue, managedPolicies},
 	{medium("a policy was detached"), change.removed, managedPolicies},
@@ -34,11 +37,41 @@ var severityRules = []severityRule{
 		"IAM::*":             "/Groups /Roles /Users /ClientIdList /ThumbprintList",
 		"Lambda::Permission": "/Principal /Action",
 		"EKS::AccessEntry":   "PolicyArn /KubernetesGroups",
+		"RAM::ResourceShare": "/Principals",
 	})},
 	{high("a limit on access was removed or replaced"), losesValue, in(table{
 		"*":                  "/PermissionsBoundary",
 		"Lambda::Permission": "/SourceArn /SourceAccount /PrincipalOrgID",
 	})},
+	{high("a limit on access was removed or replaced"), losesValue, in(table{
+		"Organizations::Policy":    "/TargetIds",
+		"CloudFront::Distribution": "TrustedKeyGroups TrustedSigners",
+	})},
+	{high("a limit on access was lifted"), leaves("PRIVATE BucketOwnerEnforced whitelist blacklist namespace"), in(table{
+		"ApiGateway::*":            "/EndpointConfiguration/Types",
+		"S3::Bucket":               "ObjectOwnership",
+		"CloudFront::Distribution": "RestrictionType",
+		"EKS::AccessEntry":         "AccessScope/Type",
+	})},
+	{high("another way in was opened"), becomes("true Enabled Active"), in(table{
+		"*":              "AllowExternalPrincipals EnableExecuteCommand RootAccess NoPasswordRequired",
+		"IAM::AccessKey": "/Status",
+	})},
+	{high("another way in was opened"), leaves("true"), in(table{"ApiGateway*": "/DisableExecuteApiEndpoint"})},
+	{high("another way in was opened"), change.added, in(table{"IAM::User": "/LoginProfile"})},
+	{high("who may sign in, or what they may do, changed"), gainsValue, in(table{
+		"ApiGateway*":                   "JwtConfiguration/* /ProviderARNs /AuthorizerUri",
+		"Cognito::UserPoolClient":       "/CallbackURLs",
+		"ElastiCache::User MemoryDB::*": "/AccessString",
+	})},
+	{high("an access check was weakened"), leaves("authenticate-oidc authenticate-cognito verify ENFORCED"), in(table{
+		"ElasticLoadBalancingV2::*": "DefaultActions/Type Actions/Type MutualAuthentication/Mode",
+		"Cognito::UserPool":         "AdvancedSecurityMode",
+	})},
+	{high("sensitive data may now reach the logs"), becomes("true"), in(table{"ApiGateway*": "DataTraceEnabled"})},
+	{high("sensitive data may now reach the logs"), change.removed, in(table{"*": "/DataProtectionPolicy"})},
+	{high("the trail writes to another bucket"), losesValue, in(table{"CloudTrail::Trail": "/S3BucketName"})},
+	{high("the flow log records less"), becomes("ACCEPT REJECT"), in(table{"EC2::FlowLog": "/TrafficType"})},
 	{critical("the trail stopped logging"), becomes("false"), in(table{"CloudTrail::Trail": "/IsLogging"})},
 	{high("the trail records less"), anyChange, in(table{"CloudTrail::Trail": "ReadWriteType"})},
 	{high("the trail records less"), becomes("false"), in(table{"CloudTrail::*": "/IsMultiRegionTrail /IsOrganizationTrail /MultiRegionEnabled"})},
@@ -52,6 +85,10 @@ var severityRules = []severityRule{
 		"*": "AssociatePublicIpAddress MapPublicIpOnLaunch AssignPublicIp EndpointPublicAccess /Scheme DirectInternetAccess",
 	})},
 	{high("no longer confined to the VPC"), change.removed, in(table{"*": "/VpcConfig /VPCOptions"})},
+	{high("no longer confined to the VPC"), emptied, in(table{"*": "/VpcConfig/SubnetIds /VpcConfig/Subnets"})},
+	{high("more addresses are let in"), admitsMore, in(table{"EKS::Cluster": "PublicAccessCidrs"})},
+	{high("a network ACL covers other addresses"), gainsValue, in(table{"EC2::NetworkAclEntry": "/CidrBlock /Ipv6CidrBlock"})},
+	{high("the firewall blocks less"), grows, in(table{"WAFv2::*": "RateBasedStatement/Limit"})},
 	{high("other security groups apply"), gainsValue, in(table{
 		"*": "SecurityGroupIds SecurityGroups VpcSecurityGroupIds VPCSecurityGroups GroupSet",
 	})},
@@ -65,21 +102,32 @@ var severityRules = []severityRule{
 		"*":                                "ViewerProtocolPolicy OriginProtocolPolicy ClientBroker",
 		"ElasticLoadBalancingV2::Listener": "/Protocol",
 	})},
+	{high("unencrypted connections are now allowed"), becomes("preferred FTP"), in(table{
+		"ElastiCache::*":   "/TransitEncryptionMode",
+		"Transfer::Server": "/Protocols",
+	})},
+	{high("the listener no longer uses TLS"), leaves("TLS"), in(table{"ElasticLoadBalancingV2::Listener": "/Protocol"})},
 	{high("older TLS versions are now allowed"), weakensTLS, in(table{
 		"*": "MinimumProtocolVersion SslPolicy SecurityPolicy TLSSecurityPolicy",
 	})},
 	{high("no longer encrypted with a KMS key"), becomes("AES256"), in(table{"*": "SSEAlgorithm EncryptionType"})},
 	{high("any site may now call this"), becomes("*"), in(table{"*": "AllowOrigins AllowedOrigins"})},
 	{high("the container is now privileged"), becomes("true"), in(table{"*": "Privileged PrivilegedMode"})},
+	{high("the container has more privileges"), gainsValue, in(table{"*": "Capabilities/Add"})},
+	{high("the container has more privileges"), becomes("root 0 0:0"), in(table{"ECS::* Batch::*": "User"})},
 	{high("image tags can now be overwritten"), becomes("MUTABLE"), in(table{"ECR::*": "/ImageTagMutability"})},
 	{high("guests can now sign in"), becomes("true"), in(table{"Cognito::*": "/AllowUnauthenticatedIdentities"})},
 	{high("anyone can now sign up"), becomes("false"), in(table{"Cognito::*": "AllowAdminCreateUserOnly"})},
 	{high("shorter passwords are now allowed"), shrinks, in(table{"Cognito::*": "PasswordPolicy/MinimumLength"})},
+	{high("simpler passwords are now allowed"), leaves("true"), in(table{"Cognito::*": "PasswordPolicy/*"})},
+	{high("locked objects can be deleted sooner"), shrinks, in(table{"S3::Bucket": "DefaultRetention/Days DefaultRetention/Years"})},
+	{high("locked objects can be deleted sooner"), leaves("COMPLIANCE"), in(table{"S3::Bucket": "DefaultRetention/Mode"})},
+	{high("replication turned off"), leaves("Enabled"), in(table{"S3::Bucket": "/ReplicationConfiguration/Rules/Status"})},
 	{high("the boot script changed"), anyChange, in(table{"*": "UserData"})},
 	{high("backups are kept for less long"), shrinks, in(table{
 		"*": "BackupRetentionPeriod SnapshotRetentionLimit AutomatedSnapshotRetentionPeriod DeleteAfterDays MinRetentionDays",
 	})},
-	{high("objects now expire sooner"), expiresSooner, in(table{"S3::Bucket": "ExpirationInDays"})},
+	{high("objects now expire sooner"), expiresSooner, in(table{"S3::Bucket": "ExpirationInDays NoncurrentDays NoncurrentVersionExpirationInDays"})},
 	{medium("logs are now kept for ever"), change.removed, in(table{"Logs::LogGroup": "/RetentionInDays"})},
 	{medium("the alarm no longer notifies"), silenced, in(table{"CloudWatch::*": "/ActionsEnabled /AlarmActions"})},
 	{medium("scaled to zero"), becomes("0"), in(table{"*": "/DesiredCount /DesiredCapacity /ReservedConcurrentExecutions"})},
@@ -111,6 +159,18 @@ func becomes(values string) func(change) bool {
 	set := property.SetOf(lowerASCII(values))
 	return func(c change) bool { return set[lowerASCII(property.TextAt(c.actual))] }
 }
+
+// leaves is true of a change from one of these values to anything outside them.
+func leaves(values string) func(change) bool {
+	among := becomes(values)
+	return func(c change) bool { return among(change{actual: c.expected}) && !among(c) }
+}
+
+func emptied(c change) bool { return isList(c.expected) && sizeOf(c.actual) == 0 }
+
+func admitsMore(c change) bool { return gainsValue(c) && !contains(c.texts()) }
+
+func grows(c change) bool { return less(c.texts()) }
 
 func startsWith(prefix string) func(change) bool {
 	return func(c change) bool { return strings.HasPrefix(property.TextAt(c.actual), prefix) }
