@@ -9,7 +9,7 @@ import (
 
 var (
 	// assignment is a name and what leads to its value: password=, "token": or --api-key and a space.
-	assignment    = regexp.MustCompile(`([\w.-]+)(\\*["']?[ \t]*[=:][ \t]*)|(--[\w-]+)( +)`)
+	assignment    = regexp.MustCompile(`([\w.-]+)(\\*(?:["']\]?)?[ \t]*(?::=|=>|[=:])[ \t]*)|(--[\w-]+)( +)`)
 	assignedValue = regexp.MustCompile(`^(?:\\"(?:[^\\]|\\[^"])*\\"|"(?:[^"\\]|\\.)*"|'[^']*'|\{[^{}"]*\}|["']?[^\s"'&;{\[][^\s"&;]*)`)
 	authSchemes   = property.SetOf("Bearer Basic Token bearer basic")
 )

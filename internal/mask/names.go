@@ -9,13 +9,14 @@ import (
 
 var (
 	secretWords = property.SetOf(`pass pw pwd passwords secrets tokens credential credentials creds
-		authorization psk pat dsn salt`)
+		authorization psk pat dsn salt referer`)
 	// secretEndings also match run together with another word, as in PGPASSWORD.
 	secretEndings = []string{
 		"password", "passwd", "passphrase", "passcode", "secret", "token",
 		"apikey", "accesskey", "secretkey", "privatekey", "licensekey", "authkey",
+		"requirepass", "masterauth", "storepass", "keypass",
 	}
-	secretPhrases = property.SetOf("connection-string external-id webhook-url hook-url")
+	secretPhrases = property.SetOf("connection-string external-id cloud-auth x-auth webhook-url hook-url")
 	// fillers add nothing to a name: ApiKeyValue is as secret as ApiKey.
 	fillers = property.SetOf("value string data material pem body content text base64 b64 hash plaintext json")
 	// descriptions end a name that is about a secret without being one, as in PasswordPolicy.

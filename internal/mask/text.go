@@ -53,6 +53,23 @@ var detectors = []detector{
 	},
 	{hints: []string{"mysql"}, pattern: regexp.MustCompile(`mysql\w* (?:.*? )?-p([^\s"]+)`)},
 	{
+		hints:   []string{"login ", "sshpass "},
+		pattern: regexp.MustCompile(`(?:\blogin|sshpass) (?:[^\n;&|]*? )?-p ?("[^"]*"|'[^']*'|[^\s"']+)`),
+	},
+	{hints: []string{"redis-cli "}, pattern: regexp.MustCompile(`redis-cli (?:[^\n;&|]*? )?-a ("[^"]*"|'[^']*'|[^\s"']+)`)},
+	{ // SQL and PowerShell put only a space before the value.
+		hints:   []string{"password ", "identified ", "convertto-securestring "},
+		pattern: regexp.MustCompile(`(?i)(?:\bpassword|identified (?:with \w+ )?by|convertto-securestring(?: -string)?) +\\?["']([^"'\\]+)`),
+	},
+	{ // So do the AWS CLI's settings and a log router's headers.
+		hints:   []string{"aws_se", "api-key "},
+		pattern: regexp.MustCompile(`(?i)(?:aws_secret_access_key|aws_session_token|\w-api-key) +([\w+/][\w+/=.-]{7,})`),
+	},
+	{
+		hints:   []string{"</"},
+		pattern: regexp.MustCompile(`(?i)<[\w:.-]*(?:password|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)>([^<]+)</`),
+	},
+	{
 		hints: strings.Fields("akia asia gh github_pat_ glpat- xox xapp- k_live_ k_test_ whsec_ sk- aiza eyj npm_ pypi- sg. hvs. hf_ dckr_ shp"),
 		pattern: regexp.MustCompile(`\b((?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|` +
 			`(?:xox[a-z]|xapp)-[\w-]{10,}|(?:[sr]k_(?:live|test)|whsec)_\w{10,}|sk-[\w-]{20,}|AIza[\w-]{30,}|` +
@@ -78,7 +95,7 @@ func Text(s string) string {
 	if len(s) >= 40 {
 		s = awsSecretKey.mask(s)
 	}
-	return maskAssignments(s)
+	return maskAssignments(maskYAML(s))
 }
 
 func (d detector) mask(text string) string {

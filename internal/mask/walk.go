@@ -2,7 +2,6 @@ package mask
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 
 	"driftsweep/internal/property"
@@ -93,6 +92,7 @@ var (
 	assignedVariable = regexp.MustCompile(`^([A-Za-z_]\w*=)[^=]`)
 	// secretHolder spots, in JSON too damaged to walk, the members whose values only a walk can find.
 	secretHolder = regexp.MustCompile(`(?i)"\w*(environment|env|variables|arguments|userdata|value)\\*"\s*:`)
+	urlPath      = regexp.MustCompile(`(?is)^(https?://[^/]+/).+`)
 	wholeARN     = regexp.MustCompile(`^arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12}|aws)?:\S+$`)
 )
 
@@ -100,6 +100,7 @@ func (w walker) leaf(at zone, path property.Path, text string) string {
 	switch {
 	case w.public != nil && !w.public[text],
 		at == variables,
+		at == loneArgument && !standsAlone(text),
 		at == environment && (property.LooksLikeJSON(text) || strings.Contains(text, "=")),
 		at == credential && !harmlessBesideCredential(path, text),
 		property.LooksLikeJSON(text) && secretHolder.MatchString(text):
@@ -113,6 +114,10 @@ func (w walker) leaf(at zone, path property.Path, text string) string {
 	for _, secret := range w.known {
 		text = strings.ReplaceAll(text, secret, Placeholder)
 	}
+	if at == endpoint {
+		// Credentials go first: a slash in a password would pass for the start of the path.
+		return urlPath.ReplaceAllString(Text(text), "${1}"+Placeholder)
+	}
 	return Text(text)
 }
 
@@ -125,14 +130,4 @@ func harmlessBesideCredential(path property.Path, text string) bool {
 
 func isBoolean(text string) bool {
 	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
-}
-
-// followsSecretFlag reports whether a command's argument comes after a flag such as --password.
-func followsSecretFlag(index string, command any) bool {
-	i, err := strconv.Atoi(index)
-	if _, isList := command.([]any); err != nil || !isList {
-		return false
-	}
-	flag := property.TextAt(command, strconv.Itoa(i-1))
-	return strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && endsInSecret(flag)
 }

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,16 +22,22 @@ const (
 	variable
 	// credential values lie under a name like Password; only switches and references are shown.
 	credential
+	// loneArgument is a word of a command that came without the rest, so any flag may precede it.
+	loneArgument
+	// endpoint is where events are posted. Many receivers take the URL's path as their key.
+	endpoint
 	// opaque values are replaced whole.
 	opaque
 )
 
 var (
 	variableHolders = property.SetOf(`variables stagevariables envvars defaultarguments
-		nonoverridablearguments airflowconfigurationoptions stagevariableoverrides`)
+		nonoverridablearguments airflowconfigurationoptions stagevariableoverrides headerparameters
+		querystringparameters`)
 	// opaqueNames hold scripts, or values that commonly serve as a shared secret.
 	opaqueNames = property.SetOf(`userdata userdataoverride customdata secretstring secretstringtemplate
-		secretbinary headervalue httpheaderconfig searchstring searchstringbase64`)
+		secretbinary headervalue httpheaderconfig searchstring searchstringbase64 onstart oncreate
+		studiolifecycleconfigcontent`)
 	// buildSettings share CodeBuild's Environment with its variables.
 	buildSettings = property.SetOf(`ComputeType ComputeConfiguration Image ImagePullCredentialsType Type
 		PrivilegedMode Certificate Fleet DockerServer RegistryCredential`)
@@ -62,7 +69,7 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 		return w.enterVariables(parent, key)
 	}
 	switch {
-	case opaqueNames[lower], isTopLevel(path) && key != "" && opaqueByType[w.resourceType] == key:
+	case opaqueNames[lower], sparkVariable.MatchString(key), isTopLevel(path) && key != "" && opaqueByType[w.resourceType] == key:
 		return opaque
 	case holdsVariables(lower), lower == "arguments" && strings.HasPrefix(w.resourceType, "AWS::Glue::"):
 		return variables
@@ -71,8 +78,13 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 	case isPairValue(key) && secretPair(path, holders):
 		return opaque
 	case parent == credential, SecretName(conditionKey(path)),
-		slices.ContainsFunc(holders, func(holder any) bool { return followsSecretFlag(key, holder) }):
+		slices.ContainsFunc(holders, func(holder any) bool { return secretArgument(path, holder) }),
+		isRequestHeader(path), key == "Resource" && path.Parent().Last() == "Auth":
 		return credential
+	case len(holders) == 0 && isArgument(path):
+		return loneArgument
+	case key == "InvocationEndpoint", key == "Endpoint" && strings.HasPrefix(w.resourceType, "AWS::SNS::"):
+		return endpoint
 	}
 	return open
 }
@@ -96,7 +108,14 @@ func isTopLevel(path property.Path) bool {
 }
 
 func holdsVariables(lower string) bool {
-	return variableHolders[lower] || strings.HasSuffix(lower, "environmentvariables")
+	return variableHolders[lower] || strings.HasSuffix(strings.TrimSuffix(lower, "override"), "environmentvariables")
+}
+
+var sparkVariable = regexp.MustCompile(`^spark\..*Env\.`)
+
+// isRequestHeader finds the headers that API Gateway adds for a backend, which often trusts them.
+func isRequestHeader(path property.Path) bool {
+	return path.Parent().Last() == "RequestParameters" && strings.Contains(path.Last(), "header.")
 }
 
 // conditionKey returns the name to judge a path by. In a policy's condition that is the part after
@@ -110,8 +129,8 @@ func conditionKey(path property.Path) string {
 }
 
 var (
-	pairValues = property.SetOf("value values parametervalue optionvalue stringvalue defaultvalue propertyvalue")
-	pairLabels = property.SetOf("name key parametername parameterkey optionname headername header propertyname")
+	pairValues = property.SetOf("value values parametervalue optionvalue stringvalue defaultvalue propertyvalue attributevalue")
+	pairLabels = property.SetOf("name key parametername parameterkey optionname headername header propertyname attributename")
 	// publicLists end the names of lists whose values are shown even when their labels are unknown.
 	publicLists = property.SetOf("tags attributes dimensions filters conditions transformations")
 )
