@@ -22,6 +22,9 @@ import (
 	"driftsweep/internal/sweep"
 )
 
+// busyPatience is shorter than a deployment's, since somebody is usually waiting.
+const busyPatience = 2 * time.Minute
+
 type scanFlags struct {
 	output
 	settings                              sweep.Settings
@@ -65,7 +68,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	flags.StringVar(&f.notify, "notify", "", "`WHEN` to publish: changes (default), drift, always")
 	flags.DurationVar(&s.Timeout, "timeout", sweep.DefaultTimeout, "stop and report what there is after this long")
 	flags.DurationVar(&s.OperationTimeout, "operation-timeout", sweep.DefaultOperationTimeout, "stop a StackSet operation after this long")
-	flags.DurationVar(&s.BusyPatience, "busy-timeout", sweep.DefaultBusyPatience, "give up on a busy stack or StackSet after this long")
+	flags.DurationVar(&s.BusyPatience, "busy-timeout", busyPatience, "give up on a busy stack or StackSet after this long")
 	flags.IntVar(&s.ConcurrentAccounts, "concurrent-accounts", sweep.DefaultConcurrentAccounts, "accounts that a StackSet operation checks at once")
 	flags.StringVar(&f.profile, "profile", "", "AWS profile `NAME`")
 	choices(cmd, "notify", drift.NotifyModes()...)

@@ -48,6 +48,8 @@ type inventory struct {
 }
 
 const (
+	// lateSlack allows for rows being stamped as they are written, after their detection's end, by another of AWS's clocks.
+	lateSlack    = 2 * time.Minute
 	rateExceeded = "Rate exceeded"
 	superseded   = "a later detection replaced this sweep's results before they were read"
 )
@@ -61,11 +63,13 @@ func (s *session) blankOutcome(place drift.Place, status drift.TargetStatus, rea
 }
 
 func (e evidence) tooEarly(t time.Time) bool { return t.Before(e.from.Truncate(time.Second)) }
-func (e evidence) tooLate(t time.Time) bool  { return !e.to.IsZero() && t.After(e.to.Add(clockSlack)) }
+func (e evidence) tooLate(t time.Time) bool {
+	return !e.to.IsZero() && t.After(later(e.from, e.to).Add(lateSlack))
+}
 
 // assess trusts the resources' rows over the stack's status, and accounts for every resource that has none.
 func (s *session) assess(place drift.Place, e evidence) *outcome {
-	o := &outcome{Target: drift.Target{Place: place, Status: drift.Clean, CheckedAt: e.from, Depth: drift.DepthResources}}
+	o := &outcome{Target: drift.Target{Place: place, Status: drift.Clean, CheckedAt: cmp.Or(e.from, s.Clock.Now()), Depth: drift.DepthResources}}
 	failures, summary := parseFailures(e.reason)
 	inStack, answered := map[string]bool{}, map[string]bool{}
 	for _, r := range e.inventory.resources {

@@ -19,8 +19,6 @@ const (
 	manyStacks = 40
 	// mostStackRuns bounds how often a stack is detected when its reads keep being throttled.
 	mostStackRuns = 3
-	// clockSlack allows for AWS's servers not agreeing on the time, and for the Date header's whole seconds.
-	clockSlack = 2 * time.Second
 )
 
 // stackCheck is one stack's way through a sweep.
