@@ -230,6 +230,18 @@ func (p *planner) unlisted(place drift.Place, err error) {
 	p.edit(func() { p.refusal = err })
 }
 
+// patiently gives a listing two more chances after an outage, since everything in it depends on that one call.
+func (p *planner) patiently(ctx context.Context, list func() error) error {
+	err := list()
+	for _, pause := range []time.Duration{3 * time.Second, 10 * time.Second} {
+		if !cloud.Is(err, cloud.Transient) || p.Clock.Sleep(ctx, pause) != nil {
+			break
+		}
+		err = list()
+	}
+	return err
+}
+
 // each runs work on every item, several at once.
 func each[T any](items []T, work func(T) error) error {
 	var group errgroup.Group

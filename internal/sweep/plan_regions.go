@@ -68,7 +68,7 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 		for _, subject := range index.subjects[at] {
 			b.Examine.Baselines[subject.StackSetID] = index.baselines[subject.StackSetID]
 		}
-		listed, err := false, p.chooseStacks(calls, r, b, open[at])
+		listed, err := false, p.patiently(calls, func() error { return p.chooseStacks(calls, r, b, open[at]) })
 		switch place := (drift.Place{Account: r.Account, Region: r.Region}); {
 		case interrupted(err) && !p.pastDeadline():
 			return nil
@@ -102,7 +102,7 @@ func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) e
 		regions[at.Account] = append(regions[at.Account], at.Region)
 	}
 	return each(slices.Collect(maps.Keys(regions)), func(account string) error {
-		if err := p.Cloud.Reach(ctx, account); err != nil && !interrupted(err) {
+		if err := p.patiently(ctx, func() error { return p.Cloud.Reach(ctx, account) }); err != nil && !interrupted(err) {
 			p.unlisted(drift.Place{Account: account}, err)
 			return nil
 		}

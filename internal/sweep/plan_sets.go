@@ -60,7 +60,7 @@ func (p *planner) planSets(ctx context.Context) error {
 	return each(slices.Collect(maps.Values(p.setsByBatch())), func(sets []*plannedSet) error {
 		for _, set := range sets {
 			var refusal *cloud.Error
-			switch err := p.planSet(ctx, set); {
+			switch err := p.patiently(ctx, func() error { return p.planSet(ctx, set) }); {
 			case err == nil:
 			case cloud.Is(err, cloud.Gone):
 				p.settle(set.place(), drift.Skipped, "the StackSet was deleted during the sweep")

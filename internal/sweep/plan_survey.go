@@ -25,7 +25,11 @@ func (p *planner) survey(ctx context.Context) error {
 	}
 	var admins []drift.SetAdmin
 	err = each(distinct(slices.Concat(accounts, administrators)), func(account string) error {
-		regions, err := p.regionsOf(ctx, account)
+		var regions []string
+		err := p.patiently(ctx, func() (err error) {
+			regions, err = p.regionsOf(ctx, account)
+			return err
+		})
 		if err != nil {
 			return p.cannotList(drift.Place{Account: account}, accounts, administrators, err)
 		}
@@ -48,7 +52,7 @@ func (p *planner) survey(ctx context.Context) error {
 		return err
 	}
 	err = each(admins, func(admin drift.SetAdmin) error {
-		err := p.listSets(ctx, admin)
+		err := p.patiently(ctx, func() error { return p.listSets(ctx, admin) })
 		// An account can read the organization without being the administrator of its StackSets.
 		if err == nil || admin.Delegated && !p.Settings.Scope.DelegatedAdmin && cloud.Is(err, cloud.Refused) {
 			return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -191,4 +192,22 @@ func TestStackSetsThatCannotBeListedOutsideTheChosenUnitsAreNotPassedOver(t *tes
 		w.deny("ListStackSets")
 		w.wantTargets(w.nextNight(), "billing clean", home+" "+region+" unchecked: ListStackSets")
 	})
+}
+
+func TestAShortOutageWhilePlanningCostsNothing(t *testing.T) {
+	for _, action := range []string{"AssumeRole", "ListStacks", "ListStackSets", "DescribeStackSet", "ListStackInstances"} {
+		inWorld(t, func(w *world) {
+			w.organization()
+			w.settings.Scope.Org = true
+			w.Deploy(w.stackSet("base"), member, region, queue("Jobs"))
+			outageEnds := time.Now().Add(8 * time.Second)
+			w.server().Intercept(func(call sim.Call) *sim.Fault {
+				if call.Action == action && time.Now().Before(outageEnds) {
+					return &sim.Fault{Status: http.StatusServiceUnavailable, Code: "ServiceUnavailable"}
+				}
+				return nil
+			})
+			w.wantTargets(w.sweep(), "management clean", "security clean", "shop clean", "billing clean", "base@"+member+" clean")
+		})
+	}
 }
