@@ -53,5 +53,6 @@ ignore:
     stack: checkout
     logicalId: Worker
     path: [/MemorySize, /Timeout]
+    upTo: medium # anything worse on these paths is still reported
     reason: Raised during the sale; the template follows
     until: 2030-01-31 # the last day on which the rule applies, in UTC

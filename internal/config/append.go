@@ -63,7 +63,8 @@ func normalRule(rule drift.IgnoreRule) (drift.IgnoreRule, error) {
 }
 
 func outlasts(old, rule drift.IgnoreRule) bool {
-	return reflect.DeepEqual(old.Match, rule.Match) && (old.Until == "" || rule.Until != "" && old.Until >= rule.Until)
+	return reflect.DeepEqual(old.Match, rule.Match) && (old.UpTo == "" || rule.UpTo != "" && old.UpTo.Rank() >= rule.UpTo.Rank()) &&
+		(old.Until == "" || rule.Until != "" && old.Until >= rule.Until)
 }
 
 func withoutLines(file File) File {

@@ -28,6 +28,7 @@ func (r *reader) ignoreRule(n *yaml.Node) drift.IgnoreRule {
 	rule := drift.IgnoreRule{Line: n.Line}
 	sound := r.rule(n, "an ignore rule", &rule.Match,
 		field{"reason", func(n *yaml.Node) { rule.Reason, _ = r.scalar(n, "reason") }},
+		field{"upTo", func(n *yaml.Node) { rule.UpTo = choice(r, n, "upTo", drift.Severities()) }},
 		field{"until", func(n *yaml.Node) { rule.Until, _ = r.checked(n, "until", normalDate) }},
 	)
 	if sound && rule.Reason == "" {
@@ -78,8 +79,10 @@ func selectorCheck(key string) func(string) (string, error) {
 		return normalAccountGlob
 	case "region":
 		return unchanged(checkRegionGlob)
-	case "stack", "stackSet", "type":
+	case "stack", "stackSet":
 		return unchanged(checkNameGlob)
+	case "type":
+		return unchanged(checkTypeGlob)
 	case "kind":
 		return normalKindGlob
 	case "path":
@@ -104,6 +107,15 @@ func checkRegionGlob(text string) error {
 	return checkNameGlob(text)
 }
 
+// checkTypeGlob catches a type copied from a report's title, which leaves out the vendor.
+func checkTypeGlob(text string) error {
+	vendor, _, _ := strings.Cut(text, "::")
+	if strings.Count(text, "::") == 1 && !isGlob(text) && vendor != "Custom" {
+		return fmt.Errorf("%q is not a whole resource type: write it as AWS::%s", clip(text), clip(text))
+	}
+	return checkNameGlob(text)
+}
+
 func normalKindGlob(text string) (string, error) {
 	text = strings.ToLower(text)
 	globs, err := rules.CompileGlobs([]string{text})
@@ -116,7 +128,7 @@ func normalKindGlob(text string) (string, error) {
 // checkPathGlob catches a path copied from the console, which shows dots where the API has slashes.
 func checkPathGlob(text string) error {
 	if strings.Contains(text, ".") && !strings.Contains(text, "/") {
-		return fmt.Errorf("%q has dots between its parts: write it as /%s", clip(text), clip(strings.ReplaceAll(text, ".", "/")))
+		return fmt.Errorf("%q has dots between its parts: write it as /%s", clip(text), clip(strings.ReplaceAll(strings.TrimPrefix(text, "Properties."), ".", "/")))
 	}
 	return checkGlob(text)
 }

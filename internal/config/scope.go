@@ -165,7 +165,7 @@ func checkNameGlob(pattern string) error {
 	case strings.HasPrefix(pattern, "!"):
 		return fmt.Errorf("%q matches no name, since a glob cannot be negated: name what it should match", clip(pattern))
 	case strings.ContainsAny(pattern, " \t\n\u00a0"), strings.Contains(pattern, ",") && !strings.Contains(pattern, "{"):
-		return fmt.Errorf("%q matches no name, since names hold no spaces or commas: give each name separately, as in [a, b]", clip(pattern))
+		return fmt.Errorf("%q matches no name, since names hold no spaces or commas: give each name separately, as a list or by repeating the flag", clip(pattern))
 	}
 	return checkGlob(pattern)
 }

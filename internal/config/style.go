@@ -29,6 +29,9 @@ func settingsOf(rule drift.IgnoreRule) []setting {
 			settings = append(settings, setting{selector.Key, *selector.Patterns})
 		}
 	}
+	if rule.UpTo != "" {
+		settings = append(settings, setting{"upTo", []string{string(rule.UpTo)}})
+	}
 	settings = append(settings, setting{"reason", []string{rule.Reason}})
 	if rule.Until != "" {
 		settings = append(settings, setting{"until", []string{rule.Until}})

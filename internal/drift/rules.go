@@ -26,7 +26,9 @@ type Match struct {
 // IgnoreRule sets matching differences aside.
 type IgnoreRule struct {
 	Match
-	Reason string `json:"reason"`
+	// UpTo is the worst severity that the rule hides; empty means any.
+	UpTo   Severity `json:"upTo,omitempty"`
+	Reason string   `json:"reason"`
 	// Until is the last day (YYYY-MM-DD, UTC) on which the rule applies.
 	Until string `json:"until,omitempty"`
 	// Line is where the rule starts in its file.

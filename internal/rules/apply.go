@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"driftsweep/internal/drift"
@@ -82,28 +83,30 @@ func (s *Set) applyToWhole(f drift.Finding) (*drift.Finding, []drift.Finding) {
 // decide takes the first ignore rule that matches, else a preset, else the first override.
 // It tries them all, so that a rule behind another is not called unused.
 func (s *Set) decide(f *drift.Finding, d *drift.Difference) decision {
-	var verdict decision
-	offer := func(candidate decision) {
-		if verdict == (decision{}) {
-			verdict = candidate
-		}
-	}
-	for _, rule := range s.ignore {
-		if rule.matchesChange(f, d) {
-			rule.used = true
-			offer(decision{by: drift.ByRule, reason: rule.explanation()})
-		}
-	}
-	if d != nil && d.Preset != "" && slices.Contains(s.presets, d.Preset) {
-		offer(decision{by: drift.ByPreset, reason: "the " + d.Preset + " preset is on"})
-	}
+	var override, ignored, preset decision
 	for _, rule := range s.severity {
 		if rule.matchesChange(f, d) {
 			rule.used = true
-			offer(decision{severity: rule.Severity, reason: rule.explanation()})
+			override = cmp.Or(override, decision{severity: rule.Severity, reason: rule.explanation()})
 		}
 	}
-	return verdict
+	severity := cmp.Or(override.severity, f.Severity)
+	if d != nil {
+		severity = cmp.Or(override.severity, d.Severity, f.Severity)
+	}
+	for _, rule := range s.ignore {
+		if !rule.matchesChange(f, d) {
+			continue
+		}
+		rule.used = true
+		if rule.UpTo == "" || severity.Rank() <= rule.UpTo.Rank() {
+			ignored = cmp.Or(ignored, decision{by: drift.ByRule, reason: rule.explanation()})
+		}
+	}
+	if d != nil && d.Preset != "" && slices.Contains(s.presets, d.Preset) {
+		preset = decision{by: drift.ByPreset, reason: "the " + d.Preset + " preset is on"}
+	}
+	return cmp.Or(ignored, preset, override)
 }
 
 func (r ignoreRule) explanation() string {

@@ -10,26 +10,27 @@ import (
 )
 
 // Narrowest writes the ignore rules that cover these findings and no other account, Region, stack,
-// resource, kind or path. Findings share a rule where that adds no combination of its own.
+// resource, kind or path, and nothing more severe. Findings share a rule where that adds no combination of its own.
 func Narrowest(findings []drift.Finding, reason, until string) []drift.IgnoreRule {
 	type change struct {
 		match            drift.Match
+		upTo             drift.Severity
 		accountsByRegion map[string][]string
 	}
 	changes := map[string]*change{}
 	for i := range findings {
 		f := &findings[i]
 		match := placelessMatch(f)
-		key := fmt.Sprintf("%q %t %t", match, f.Account == "", f.Region == "")
+		key := fmt.Sprintf("%q %s %t %t", match, f.Severity, f.Account == "", f.Region == "")
 		if changes[key] == nil {
-			changes[key] = &change{match, map[string][]string{}}
+			changes[key] = &change{match, f.Severity, map[string][]string{}}
 		}
 		changes[key].accountsByRegion[f.Region] = append(changes[key].accountsByRegion[f.Region], f.Account)
 	}
 	var rules []drift.IgnoreRule
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		for _, match := range spread(changes[key].match, changes[key].accountsByRegion) {
-			rules = append(rules, drift.IgnoreRule{Match: match, Reason: reason, Until: until})
+			rules = append(rules, drift.IgnoreRule{Match: match, UpTo: changes[key].upTo, Reason: reason, Until: until})
 		}
 	}
 	return rules

@@ -209,12 +209,28 @@ func TestNarrowestWritesOneRuleForAStackSet(t *testing.T) {
 			group = append(group, f)
 		}
 	}
-	want := []drift.IgnoreRule{{Reason: "fine", Until: "2031-01-01", Match: drift.Match{
+	want := []drift.IgnoreRule{{Reason: "fine", Until: "2031-01-01", UpTo: drift.Medium, Match: drift.Match{
 		Account: []string{"000000000000", "000000000001", "000000000002"}, Region: []string{"eu-west-1", "us-east-1"},
 		StackSet: []string{"base"}, Type: []string{"AWS::ECS::Service"}, LogicalID: []string{"Web"},
 		Kind: []string{"modified"}, Path: []string{`/Env/\*`}, Fingerprint: []string{"c-1"},
 	}}}
 	if diff := cmp.Diff(want, Narrowest(group, "fine", "2031-01-01")); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestUpToGoesByTheSeverityThatTheReportShows(t *testing.T) {
+	f := drift.NewFinding(drift.Place{Stack: "web"}, drift.Modified, "Role")
+	f.Differences = []drift.Difference{{Path: "/Policies", Severity: drift.High}}
+	ignore := []drift.IgnoreRule{{Match: drift.Match{Stack: []string{"web"}}, UpTo: drift.Low, Reason: "noise"}}
+	lowered := []drift.SeverityRule{{Match: drift.Match{Stack: []string{"web"}}, Severity: drift.Low}}
+	for hidden, all := range map[bool]drift.Rules{false: {Ignore: ignore}, true: {Ignore: ignore, Severity: lowered}} {
+		set, err := Compile(all, time.Time{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if kept, _ := set.Apply(f); (kept == nil) != hidden {
+			t.Errorf("with %d severity rules, kept %+v", len(all.Severity), kept)
+		}
 	}
 }
