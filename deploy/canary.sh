@@ -16,10 +16,14 @@ for program in aws driftsweep; do
 	command -v "$program" >/dev/null || { echo "$program is not on the PATH" >&2 && exit 2; }
 done
 
+# Version 1 of the AWS CLI ignores AWS_ENDPOINT_URL for SQS, and would call AWS when a simulator was meant.
+aws() { command aws ${AWS_ENDPOINT_URL:+--endpoint-url "$AWS_ENDPOINT_URL"} "$@"; }
+
 stack="driftsweep-canary-$(date +%s)"
 scratch=$(mktemp -d)
 created=
 clean_up() {
+	[ $? = 0 ] || echo "FAILED: see above, and run driftsweep doctor." >&2
 	rm -rf "$scratch"
 	if [ -n "$created" ]; then
 		echo "Deleting $stack"
@@ -49,7 +53,7 @@ else
 fi
 cat "$scratch/report"
 if ! grep -qF '/DelaySeconds: 20 -> 120' "$scratch/report"; then
-	echo "FAILED: the sweep did not report the change. Run driftsweep doctor." >&2
+	echo "The sweep did not report the change." >&2
 	exit 1
 fi
 echo "PASSED: the sweep reported the change."

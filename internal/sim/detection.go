@@ -121,13 +121,31 @@ func (s *Server) describeResourceDrifts(r *request) (any, *Fault) {
 	return struct {
 		Drifts    []driftXML `xml:"StackResourceDrifts>member"`
 		NextToken string     `xml:",omitempty"`
-	}{convert(rows, func(row result) driftXML {
-		x := row.summary(stack)
-		x.DriftStatusReason = row.reason
-		if row.status == "IN_SYNC" || row.status == "MODIFIED" {
-			x.ExpectedProperties = row.resource.expected()
-			x.ActualProperties = cmp.Or(row.resource.Live, x.ExpectedProperties)
-		}
-		return x
-	}), next}, fault
+	}{convert(rows, func(row result) driftXML { return row.withDocuments(stack) }), next}, fault
+}
+
+func (row result) withDocuments(stack *Stack) driftXML {
+	x := row.summary(stack)
+	x.DriftStatusReason = row.reason
+	if row.status == "IN_SYNC" || row.status == "MODIFIED" {
+		x.ExpectedProperties = row.resource.expected()
+		x.ActualProperties = cmp.Or(row.resource.Live, x.ExpectedProperties)
+	}
+	return x
+}
+
+func (s *Server) detectResourceDrift(r *request) (any, *Fault) {
+	stack, fault := s.findLiveStack(r)
+	if fault != nil {
+		return nil, fault
+	}
+	id := r.form.Get("LogicalResourceId")
+	resource := stack.Resource(id)
+	if resource == nil || resource.Unsupported {
+		return nil, invalid("Drift detection cannot be performed on resource [%s]", id)
+	}
+	stack.settle(r.now)
+	row := (&Stack{Resources: []*Resource{resource}}).inspect(r.now)[0]
+	stack.results = append(keep(stack.results, func(old result) bool { return old.resource.LogicalID != id }), row)
+	return struct{ StackResourceDrift driftXML }{row.withDocuments(stack)}, nil
 }

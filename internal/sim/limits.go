@@ -28,6 +28,8 @@ func callsPerSecond(r *request) float64 {
 	switch r.Action {
 	case "ListStacks", "DescribeStacks", "ListStackResources", "GetTemplate":
 		return 10
+	case "DetectStackResourceDrift":
+		return 3
 	}
 	return 2
 }

@@ -208,6 +208,7 @@ var actions = map[string]map[string]action{
 		"CreateStack":                       (*Server).createStack,
 		"DeleteStack":                       (*Server).deleteStack,
 		"DetectStackDrift":                  (*Server).detectStackDrift,
+		"DetectStackResourceDrift":          (*Server).detectResourceDrift,
 		"DescribeStackDriftDetectionStatus": (*Server).describeDetection,
 		"DescribeStackResourceDrifts":       (*Server).describeResourceDrifts,
 		"ListStackSets":                     (*Server).listStackSets,

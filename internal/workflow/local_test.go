@@ -106,6 +106,10 @@ func TestTheAWSCLISeesTheGuidesExample(t *testing.T) {
 	}
 	wantAll(t, "the inspected drifts", run(t, env, 1, filepath.Join(binaries, "driftsweep"), "inspect", saved),
 		"/DelaySeconds: 20 -> 120", "/RedrivePolicy/maxReceiveCount: 10 -> 12")
+	if err := os.WriteFile(saved, []byte(cloudFormation("detect-stack-resource-drift --stack-name build-runners --logical-resource-id Runners")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantAll(t, "the inspected resource", run(t, env, 1, filepath.Join(binaries, "driftsweep"), "inspect", saved), "/DesiredCapacity: 2 -> 5")
 	wantAll(t, "the canary's output", run(t, env, 0, filepath.Join(repository, "deploy/canary.sh"), "--scan"), "PASSED")
 }
 
