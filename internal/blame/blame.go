@@ -160,7 +160,7 @@ func each[T any](items []T, work func(T)) {
 func missFor(ctx context.Context, err error) miss {
 	switch {
 	case ctx.Err() != nil:
-		return miss{noteOutOfTime, "the sweep ran out of time"}
+		return miss{noteOutOfTime, "the time for lookups ran out"}
 	case cloud.Is(err, cloud.Denied):
 		return miss{noteDenied, "cloudtrail:LookupEvents is denied"}
 	}

@@ -96,6 +96,8 @@ type worker struct {
 	*batch
 	name    string
 	version store.Version
+	// listenedAt is when the cancel marker was last looked for.
+	listenedAt time.Time
 }
 
 // Start starts a batch's detections. While those calls are paced, it spends the other APIs' budgets on
@@ -123,7 +125,7 @@ func (e *Engine) work(ctx context.Context, id, name string, until time.Time, ste
 	if err != nil {
 		return Next{}, fmt.Errorf("load batch: %w", err)
 	}
-	w := &worker{session: s, batch: &b, name: name, version: version}
+	w := &worker{session: s, batch: &b, name: name, version: version, listenedAt: e.Clock.Now()}
 	if mayBegin, err := w.awaitTurn(ctx); !mayBegin {
 		return Next{Step: Start, Wait: turnRetry}, err
 	}
@@ -157,12 +159,15 @@ func (w *worker) save(ctx context.Context) error {
 
 // checkpoint bounds what a killed step loses, and how long a cancelled sweep goes unnoticed.
 func (w *worker) checkpoint(ctx context.Context) error {
-	const every = 30 * time.Second
-	if !w.reached(w.SavedAt.Add(every)) || ctx.Err() != nil {
+	const saveEvery, listenEvery = time.Minute, 10 * time.Second
+	if !w.reached(w.listenedAt.Add(listenEvery)) || ctx.Err() != nil {
 		return nil
 	}
-	if err := w.save(ctx); err != nil {
-		return err
+	w.listenedAt = w.Clock.Now()
+	if w.reached(w.SavedAt.Add(saveEvery)) {
+		if err := w.save(ctx); err != nil {
+			return err
+		}
 	}
 	return w.checkCancelled(ctx)
 }

@@ -32,6 +32,7 @@ const (
 	DefaultOperationTimeout   = time.Hour
 	DefaultBusyPatience       = 10 * time.Minute
 	DefaultGrace              = 30 * time.Minute
+	DefaultAttributionTime    = 10 * time.Second
 	DefaultConcurrentAccounts = 25
 )
 
@@ -59,6 +60,8 @@ type Settings struct {
 	OperationTimeout time.Duration `json:"operationTimeout"`
 	// BusyPatience is how long to keep trying a stack or StackSet that another operation holds.
 	BusyPatience time.Duration `json:"busyPatience"`
+	// AttributionTime is the least that is allowed for looking up who made minor changes.
+	AttributionTime time.Duration `json:"attributionTime"`
 	// ConcurrentAccounts is how many accounts a StackSet operation checks at once in each Region.
 	ConcurrentAccounts int `json:"concurrentAccounts"`
 }
@@ -68,6 +71,7 @@ func (s Settings) withDefaults() Settings {
 	s.Grace = cmp.Or(s.Grace, DefaultGrace)
 	s.OperationTimeout = cmp.Or(s.OperationTimeout, DefaultOperationTimeout)
 	s.BusyPatience = cmp.Or(s.BusyPatience, DefaultBusyPatience)
+	s.AttributionTime = cmp.Or(s.AttributionTime, DefaultAttributionTime)
 	s.ConcurrentAccounts = cmp.Or(s.ConcurrentAccounts, DefaultConcurrentAccounts)
 	return s
 }

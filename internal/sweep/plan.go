@@ -177,10 +177,20 @@ func (p *planner) checkScope() error {
 		return fmt.Errorf("no stack or StackSet matches %s in the accounts and Regions of this sweep", patterns)
 	case nothing && len(scope.Stacks)+len(scope.StackSets)+len(scope.Tags)+len(scope.Exclude) > 0:
 		return errors.New("the filters leave no stack or StackSet to check")
+	case nothing:
+		p.Notes = append(p.Notes, drift.Note{Code: "nothing-found", Text: "There is no stack or StackSet in " + p.regionNames() + "."})
 	case len(unmatched) > 0:
 		p.Notes = append(p.Notes, drift.Note{Code: "filter-unmatched", Warning: true, Text: "No stack or StackSet matches " + patterns + "."})
 	}
 	return nil
+}
+
+func (p *planner) regionNames() string {
+	var names []string
+	for _, r := range p.Regions {
+		names = append(names, r.Region)
+	}
+	return cmp.Or(strings.Join(distinct(names), ", "), "an active account")
 }
 
 // writeItems lists the batches longest first, so that the longest does not start last.

@@ -73,8 +73,14 @@ func (p *planner) chooseAccounts(ctx context.Context) (accounts []string, manage
 	}
 	org, err := p.Cloud.Organization(ctx, scope.OUs)
 	if err != nil && wholeOrg {
-		return nil, "", finalUnlessTransient(
-			fmt.Errorf("list the organization's accounts, which only the management account or a delegated administrator may do: %w", err))
+		what := "list the organization's accounts"
+		if len(scope.OUs) > 0 {
+			what = "list the accounts in " + strings.Join(scope.OUs, ", ")
+		}
+		if cloud.Is(err, cloud.Denied) {
+			what += ", which only the management account or a delegated administrator may do"
+		}
+		return nil, "", finalUnlessTransient(fmt.Errorf("%s: %w", what, err))
 	}
 	p.Names = map[string]string{}
 	for _, account := range org.Accounts {

@@ -13,8 +13,9 @@ const callsAtOnce = 3
 // Calls run in goroutines and hand back a function that applies their result, so only one goroutine touches the batch.
 type pipeline struct {
 	*worker
-	lead     Step
-	busy     map[*stackCheck]bool
+	lead Step
+	// waiting holds the stacks that need each step and have no call in flight.
+	waiting  map[Step][]*stackCheck
 	inFlight map[Step]int
 	results  chan func()
 	// probing allows one look at a time, because the last one came too early.
@@ -29,12 +30,15 @@ func (w *worker) workOnStacks(ctx context.Context, lead Step) error {
 	defer cancel()
 	p := &pipeline{
 		worker: w, lead: lead, probing: true,
-		busy: map[*stackCheck]bool{}, inFlight: map[Step]int{}, results: make(chan func()),
+		waiting: map[Step][]*stackCheck{}, inFlight: map[Step]int{}, results: make(chan func()),
+	}
+	for _, check := range w.Stacks {
+		p.enqueue(check)
 	}
 	if lead == Start && w.Examine != nil && !w.pastDeadline() {
 		p.examine(calls)
 	}
-	for p.launch(calls); len(p.busy) > 0 || p.examining; p.launch(calls) {
+	for p.launch(calls); p.inFlight[Start]+p.inFlight[Describe]+p.inFlight[Collect] > 0 || p.examining; p.launch(calls) {
 		(<-p.results)()
 		if w.Watch != nil {
 			w.Watch(w.progress(w.name))
@@ -86,27 +90,31 @@ func (p *pipeline) launchStep(ctx context.Context, step Step) {
 		limit = 1
 	}
 	call := map[Step]func(context.Context, *stackCheck) func(){Start: p.startStack, Describe: p.lookAtStack, Collect: p.collectStack}[step]
-	for _, check := range p.Stacks {
-		if p.inFlight[step] >= limit {
+	for p.inFlight[step] < limit {
+		at := slices.IndexFunc(p.waiting[step], func(check *stackCheck) bool {
+			due, wanted := p.dueAt(check)
+			return wanted && !due.After(now)
+		})
+		if at < 0 {
 			return
 		}
-		if stepFor(check.Phase) != step || p.busy[check] {
-			continue
-		}
-		if at, wanted := p.dueAt(check); !wanted || at.After(now) {
-			continue
-		}
-		p.busy[check] = true
+		check := p.waiting[step][at]
+		p.waiting[step] = slices.Delete(p.waiting[step], at, at+1)
 		p.inFlight[step]++
 		go func() {
 			apply := call(ctx, check)
 			p.results <- func() {
-				delete(p.busy, check)
 				p.inFlight[step]--
 				apply()
+				p.enqueue(check)
 			}
 		}()
 	}
+}
+
+func (p *pipeline) enqueue(check *stackCheck) {
+	step := stepFor(check.Phase)
+	p.waiting[step] = append(p.waiting[step], check)
 }
 
 func stepFor(p phase) Step { return [...]Step{Start, Describe, Collect, Done}[p] }

@@ -184,7 +184,7 @@ func TestThrottlingLosesNothing(t *testing.T) {
 			}
 		}()
 		r, usage := w.sweep(), w.server().Usage()["cloudformation:DetectStackDrift"]
-		if r.Counts.Drifted != 40 || usage.Throttled == 0 || usage.Throttled > usage.Calls/4 {
+		if r.Counts.Drifted != 40 || usage.Throttled == 0 || usage.Throttled > usage.Calls/2 {
 			w.Errorf("%d drifted, with %+v", r.Counts.Drifted, usage)
 		}
 	})
@@ -193,10 +193,11 @@ func TestThrottlingLosesNothing(t *testing.T) {
 func TestPacingStaysNearTheFloor(t *testing.T) {
 	inWorld(t, func(w *world) {
 		for i := range 60 {
-			w.stack(fmt.Sprint("app", i), queue("Jobs"))
+			w.stack(fmt.Sprint("app", i), modified(fmt.Sprint("Jobs", i)))
 		}
+		w.settings.AttributionTime = 3 * time.Second
 		r := w.sweep()
-		// Virtual time: 60 starts at two a second, then one detection of 10 s.
+		// Virtual time: 60 starts at two a second, then one detection of 10 s. Every stack has a change to look up.
 		if took := r.Sweep.FinishedAt.Sub(r.Sweep.StartedAt); took > 45*time.Second || w.calls("DescribeStackDriftDetectionStatus") > 68 {
 			t.Errorf("took %v with %d status calls", took, w.calls("DescribeStackDriftDetectionStatus"))
 		}

@@ -46,30 +46,34 @@ func (e *Engine) Summarize(ctx context.Context, id string, until time.Time) (*dr
 		return nil, err
 	}
 	report, err := h.report(ctx)
-	if err != nil {
+	if report == nil {
 		return nil, err
 	}
-	if err := storeReport(ctx, e.Store, report); errors.Is(err, store.ErrConflict) {
-		return nil, nil
-	} else if err != nil {
+	if err == nil {
+		if err = storeReport(ctx, e.Store, report); errors.Is(err, store.ErrConflict) {
+			return nil, nil
+		}
+	}
+	if err != nil {
 		report.Sweep.Location, report.Sweep.Link = "", ""
-		return report, fmt.Errorf("store the report: %w", err)
+		return report, fmt.Errorf("store the sweep's results: %w", err)
 	}
 	return report, s.enterInJournal(ctx, report)
 }
 
+// report returns both a report and an error if the record could be read but not written.
 func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	ruleSet, err := rules.Compile(h.Settings.Rules, h.StartedAt)
 	if err != nil {
 		return nil, err
 	}
 	record, open, resolved, err := h.remember(ctx, ruleSet)
-	if err != nil && !store.IsUnreadable(err) {
+	if record == nil {
 		return nil, err
 	}
-	remembered := err == nil
+	remembered := !store.IsUnreadable(err)
 	if !remembered {
-		h.notes = append(h.notes, unreadableRecord(err))
+		h.notes, err = append(h.notes, unreadableRecord(err)), nil
 	}
 	r := &drift.Report{
 		Sweep: drift.Sweep{
@@ -90,7 +94,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	r.Sweep.FinishedAt = h.Clock.Now()
 	compose.Finish(r, h.plan.Names)
 	r.Sweep.Occasions = record.Occasions(r, h.Settings.Notify, h.narrowed())
-	return r, h.addTrend(ctx, r)
+	return r, errors.Join(err, h.addTrend(ctx, r))
 }
 
 // narrowed reports whether the sweep looked at less than usual, by choice or because it was stopped.
@@ -125,18 +129,26 @@ func unreadableRecord(err error) drift.Note {
 
 // explain adds who depends on each finding, and who likely caused the ones that are news.
 func (h *harvest) explain(ctx context.Context, r *drift.Report, record *history.Record) {
-	budget := func() time.Time { return earliest(h.Clock.Now().Add(lookupBudget), h.until, h.end()) }
-	r.Notes = append(r.Notes, h.examiner().Dependents(ctx, &h.conclusion, r.Findings, budget())...)
+	within := func(d time.Duration) time.Time {
+		return earliest(h.Clock.Now().Add(min(d, lookupBudget)), h.until, h.end())
+	}
+	r.Notes = append(r.Notes, h.examiner().Dependents(ctx, &h.conclusion, r.Findings, within(lookupBudget))...)
 	if !h.Settings.SkipChecks.On(drift.CheckAttribution) {
 		return
 	}
+	// The worst go first, and each grave finding brings time for itself. Minor ones must not hold a short sweep up.
+	const perGraveFinding = 2 * time.Second
+	budget := max(h.Settings.AttributionTime, h.Clock.Now().Sub(h.StartedAt)/20)
 	var suspects []blame.Suspect
 	for i := range r.Findings {
 		if f := &r.Findings[i]; f.State != drift.Known {
 			suspects = append(suspects, blame.Suspect{Finding: f, Since: record.Since(f.ID)})
+			if f.Severity.Rank() >= drift.High.Rank() {
+				budget += perGraveFinding
+			}
 		}
 	}
-	r.Notes = append(r.Notes, blame.Attribute(ctx, h.Cloud, h.Clock, suspects, budget())...)
+	r.Notes = append(r.Notes, blame.Attribute(ctx, h.Cloud, h.Clock, suspects, within(budget))...)
 }
 
 // pageLink opens the report page's object in the S3 console, which asks the reader to sign in.
