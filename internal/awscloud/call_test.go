@@ -3,7 +3,9 @@ package awscloud
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -44,6 +46,13 @@ func TestADenialNamesTheActionThatWasDeniedAndNoAccount(t *testing.T) {
 		"is not authorized to perform: cloudformation:BatchDescribeTypeConfigurations with an explicit deny in a service control policy"})
 	if want := "not allowed to call cloudformation:BatchDescribeTypeConfigurations (AccessDenied): blocked by a service control policy"; got.Text != want {
 		t.Errorf("got %q", got.Text)
+	}
+}
+
+func TestAMistypedRegionIsNotRetried(t *testing.T) {
+	got := Explain("cloudformation:ListStacks", &url.Error{Err: &net.DNSError{Name: "cloudformation.eu-wset-1.amazonaws.com", IsNotFound: true}})
+	if got.Cause != cloud.Refused || !strings.Contains(got.Text, "eu-wset-1") {
+		t.Errorf("got %+v", got)
 	}
 }
 

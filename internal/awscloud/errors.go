@@ -2,6 +2,7 @@ package awscloud
 
 import (
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -82,6 +83,7 @@ func causeOf(code, message string) cloud.Cause {
 
 func explainTransport(action string, err error) *cloud.Error {
 	var (
+		lookup    *net.DNSError
 		request   *url.Error
 		operation *smithy.OperationError
 		invalid   smithy.InvalidParamsError
@@ -91,6 +93,8 @@ func explainTransport(action string, err error) *cloud.Error {
 		return &cloud.Error{Cause: cloud.BadCredentials, Text: "the credentials could not be renewed"}
 	case errors.As(err, &invalid):
 		return &cloud.Error{Cause: cloud.Refused, Text: action + ": " + strings.Join(strings.Fields(invalid.Error()), " ")}
+	case errors.As(err, &lookup) && lookup.IsNotFound:
+		return &cloud.Error{Cause: cloud.Refused, Text: "there is no host " + lookup.Name + ": check the Region's name, and the network"}
 	case errors.As(err, &request):
 		return &cloud.Error{Cause: cloud.Transient, Text: action + ": cannot reach AWS: " + request.Err.Error()}
 	case errors.As(err, &operation):

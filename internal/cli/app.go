@@ -67,6 +67,11 @@ Exit codes: 0 nothing found, 1 findings, 2 could not run, 3 something could not 
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		// Otherwise a mistyped shell writes the help text into somebody's completion file.
+		completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
+	}
 
 	a.exitCode = exitClean
 	if err := root.ExecuteContext(ctx); err != nil {

@@ -26,6 +26,8 @@ import (
 	"driftsweep/internal/store/s3store"
 )
 
+var errNoRegion = errors.New("no AWS Region is set: pass --region, or set AWS_REGION")
+
 // loadAWS finds credentials by the standard chain. The Region is the first of region, the chain's own, and fallback.
 func loadAWS(ctx context.Context, profile, region, fallback string) (aws.Config, error) {
 	cfg, err := awsconfig.LoadDefaultConfig(ctx,
@@ -35,7 +37,7 @@ func loadAWS(ctx context.Context, profile, region, fallback string) (aws.Config,
 		return cfg, fmt.Errorf("read the AWS configuration: %w", err)
 	}
 	if cfg.Region = cmp.Or(cfg.Region, fallback); cfg.Region == "" {
-		return cfg, errors.New("no AWS Region is set: pass --region, or set AWS_REGION")
+		return cfg, errNoRegion
 	}
 	if err := config.ValidateScope(drift.Scope{Regions: []string{cfg.Region}}); err != nil {
 		return cfg, err

@@ -18,13 +18,24 @@ import (
 
 const defaultConfig = "driftsweep.yaml"
 
+// findConfig names the file that applies when none is given, which people also save as .yml.
+func findConfig() string {
+	for _, name := range []string{defaultConfig, "driftsweep.yml"} {
+		if _, err := os.Stat(name); err == nil {
+			return name
+		}
+	}
+	return defaultConfig
+}
+
 func addConfigFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVar(name, "config", "", "config `FILE` (default ./"+defaultConfig+")")
 }
 
 // readConfig reads the named file or, with no name, the default one if it is there.
 func (a *App) readConfig(name string) (config.File, error) {
-	data, err := readSmallFile(cmp.Or(name, defaultConfig))
+	path := cmp.Or(name, findConfig())
+	data, err := readSmallFile(path)
 	if name == "" && errors.Is(err, fs.ErrNotExist) {
 		return config.File{}, nil
 	}
@@ -32,9 +43,9 @@ func (a *App) readConfig(name string) (config.File, error) {
 		return config.File{}, err
 	}
 	if name == "" {
-		fmt.Fprintln(a.Stderr, "Using ./"+defaultConfig)
+		fmt.Fprintln(a.Stderr, "Using ./"+path)
 	}
-	return config.Parse(cmp.Or(name, defaultConfig), data)
+	return config.Parse(path, data)
 }
 
 func readSmallFile(name string) ([]byte, error) {
@@ -83,7 +94,7 @@ func configSubcommand(verb, short string, run func(cmd *cobra.Command, name stri
 	cmd := &cobra.Command{
 		Use: verb + " [FILE]", Short: short, Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return run(cmd, cmp.Or(append(args, name, defaultConfig)...))
+			return run(cmd, cmp.Or(append(args, name, findConfig())...))
 		},
 	}
 	addConfigFlag(cmd, &name)

@@ -53,7 +53,7 @@ The id is looked up in your recent scans, and then in the deployed sweeper's rep
 }
 
 func (f *ignoreFlags) check(now time.Time) error {
-	if strings.TrimSpace(f.reason) == "" {
+	if strings.Trim(f.reason, " \t.…") == "" {
 		return errors.New("say why with --reason, so that the next person knows whether the rule still holds")
 	}
 	if f.until == "" {
@@ -72,7 +72,7 @@ func (a *App) ignore(ctx context.Context, id string, f *ignoreFlags) error {
 	if err := f.check(a.Clock.Now()); err != nil {
 		return err
 	}
-	name := cmp.Or(f.config, defaultConfig)
+	name := cmp.Or(f.config, findConfig())
 	before, err := readSmallFile(name)
 	if err == nil {
 		_, err = config.Parse(name, before)
@@ -97,6 +97,7 @@ func (a *App) ignore(ctx context.Context, id string, f *ignoreFlags) error {
 		return err
 	}
 	fmt.Fprintf(a.Stdout, "Added %s for %s to %s.\n", plural(len(added), "rule"), plural(len(findings), "finding"), name)
+	fmt.Fprintln(a.Stdout, "Later changes to the same properties are hidden too, unless they are more severe.")
 	if deployed {
 		fmt.Fprintln(a.Stdout, `Run "driftsweep config push" to apply it to the deployed sweeper.`)
 	}

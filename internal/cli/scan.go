@@ -22,8 +22,11 @@ import (
 	"driftsweep/internal/sweep"
 )
 
-// busyPatience is shorter than a deployment's, since somebody is usually waiting.
-const busyPatience = 2 * time.Minute
+// These are shorter than a deployment's, since somebody is usually waiting.
+const (
+	busyPatience    = 2 * time.Minute
+	attributionTime = 3 * time.Second
+)
 
 type scanFlags struct {
 	output
@@ -45,6 +48,15 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
   driftsweep scan --stack 'payments-*' --fail-on high
   driftsweep scan --org --region all --format html > drift.html`,
 		Args: cobra.NoArgs,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			// An unset shell variable must not quietly turn into the caller's own account, or into no message.
+			for _, name := range []string{"region", "account", "ou", "role", "topic", "config", "profile"} {
+				if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
+					return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
+				}
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.scan(cmd.Context(), &f) },
 	}
 	flags, s, scope := cmd.Flags(), &f.settings, &f.settings.Scope
@@ -86,7 +98,7 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 		return s, errors.New("timeouts must be longer than zero, and --concurrent-accounts between 1 and 1000")
 	}
 	s.Scope, s.Rules, s.SkipChecks = file.Scope.Overlay(asked), file.Rules, file.SkipChecks
-	s.StrictFilters = len(asked.Stacks)+len(asked.StackSets) > 0
+	s.StrictFilters, s.AttributionTime = len(asked.Stacks)+len(asked.StackSets) > 0, attributionTime
 	s.Narrowed = s.StrictFilters || len(asked.Tags) > 0
 	// Reading the results so far must not take much longer than the user allowed.
 	s.Grace = min(max(s.Timeout/10, 9*time.Second), sweep.DefaultGrace)
@@ -139,7 +151,11 @@ func (a *App) scan(ctx context.Context, f *scanFlags) error {
 func (f *scanFlags) loadAWS(ctx context.Context, regions []string) (aws.Config, error) {
 	named := slices.DeleteFunc(slices.Clone(regions), func(region string) bool { return region == drift.AllRegions })
 	if len(named) == 0 {
-		return loadAWS(ctx, f.profile, "", "")
+		cfg, err := loadAWS(ctx, f.profile, "", "")
+		if len(regions) > 0 && errors.Is(err, errNoRegion) {
+			err = errors.New("--region all needs a Region to start from: set AWS_REGION, or add a second --region")
+		}
+		return cfg, err
 	}
 	cfg, err := loadAWS(ctx, f.profile, "", named[0])
 	if drift.PartitionOf(cfg.Region) != drift.PartitionOf(named[0]) {
@@ -172,7 +188,7 @@ func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Se
 		switch {
 		case topic == nil:
 		case len(report.Sweep.Occasions) == 0:
-			fmt.Fprintln(a.Stderr, "Nothing is new, so nothing was published.")
+			fmt.Fprintln(a.Stderr, "Nothing is new since the last scan, so nothing was published. --notify always would send it.")
 		default:
 			m := message.ForReport(report)
 			if err := topic.Publish(ctx, m.Subject, m.Body); err != nil {

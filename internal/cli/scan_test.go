@@ -111,23 +111,27 @@ func TestBadUsageIsRefusedBeforeAnyCall(t *testing.T) {
 	d := newDesk(t)
 	d.write("file", "")
 	for want, args := range map[string][]string{
-		"--format":        {"scan", "--format", "xml"},
-		"--fail-on":       {"scan", "--fail-on", "dire"},
-		"--notify":        {"scan", "--notify", "never"},
-		"--skip-check":    {"scan", "--skip-check", "everything"},
-		"12":              {"scan", "--account", "1234"},
-		"Mars":            {"scan", "--region", "Mars"},
-		"[":               {"scan", "--stack", "["},
-		"longer than":     {"scan", "--timeout", "0s"},
-		"SNS topic's ARN": {"scan", "--topic", "alerts"},
-		"is a file":       {"scan", "--state", "file"},
-		"s3://BUCKET":     {"scan", "--state", "gs://bucket"},
-		"absent.yaml":     {"scan", "--config", "absent.yaml"},
-		"unknown flag":    {"scan", "--stacks", "web"},
-		"name one file":   {"inspect"},
-		"config check":    {"config"},
-		"--reason":        {"ignore", "f-1"},
-		"in the past":     {"ignore", "f-1", "--reason", "x", "--until", "2020-01-01"},
+		"--format":           {"scan", "--format", "xml"},
+		"--fail-on":          {"scan", "--fail-on", "dire"},
+		"--notify":           {"scan", "--notify", "never"},
+		"--skip-check":       {"scan", "--skip-check", "everything"},
+		"12":                 {"scan", "--account", "1234"},
+		"Mars":               {"scan", "--region", "Mars"},
+		"[":                  {"scan", "--stack", "["},
+		"longer than":        {"scan", "--timeout", "0s"},
+		"SNS topic's ARN":    {"scan", "--topic", "alerts"},
+		"is a file":          {"scan", "--state", "file"},
+		"s3://BUCKET":        {"scan", "--state", "gs://bucket"},
+		"absent.yaml":        {"scan", "--config", "absent.yaml"},
+		"--account is empty": {"scan", "--account", ""},
+		"--topic is empty":   {"scan", "--topic", ""},
+		"zhs":                {"completion", "zhs"},
+		"say why":            {"ignore", "f-1", "--reason", "…"},
+		"unknown flag":       {"scan", "--stacks", "web"},
+		"name one file":      {"inspect"},
+		"config check":       {"config"},
+		"--reason":           {"ignore", "f-1"},
+		"in the past":        {"ignore", "f-1", "--reason", "x", "--until", "2020-01-01"},
 	} {
 		d.run(args...).wantOneLine(want)
 	}
@@ -166,6 +170,14 @@ func TestASecondScanPublishesNothing(t *testing.T) {
 		d.run(append([]string{"report", first.Sweep.ID}, where...)...).want(exitClean, first.Sweep.ID)
 		d.run(append([]string{"report", "../absent"}, where...)...).wantOneLine("no report for sweep")
 	}
+}
+
+func TestAScanThatCannotSaveStillPrintsItsFindings(t *testing.T) {
+	d := newDesk(t)
+	args := []string{"scan", "--stack", "build-runners", "--state", "s3://" + demo.Bucket}
+	d.run(args...).want(exitFindings)
+	d.deny("PutObject")
+	d.run(args...).want(exitCannotRun, "/DesiredCapacity: 2 -> 5", "s3:PutObject")
 }
 
 func TestCtrlCStopsTheOperationsAndPrintsWhatThereIs(t *testing.T) {
@@ -242,6 +254,29 @@ func TestInspect(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(os.Getenv("XDG_STATE_HOME")); len(entries) > 0 || len(d.server.Usage()) > 0 {
 		t.Errorf("inspect left %v and called %v", entries, d.server.Usage())
+	}
+}
+
+func TestAnIgnoreRuleDoesNotHideAWorseChangeOnTheSamePath(t *testing.T) {
+	d := newDesk(t)
+	attached := func(policy string) string {
+		return `[{"StackId":"arn:aws:cloudformation:us-east-1:111122223333:stack/web/1","LogicalResourceId":"Role","ResourceType":"AWS::IAM::Role",
+			"StackResourceDriftStatus":"MODIFIED","PropertyDifferences":[{"PropertyPath":"/ManagedPolicyArns/1","DifferenceType":"ADD",
+			"ExpectedValue":"null","ActualValue":"arn:aws:iam::aws:policy/` + policy + `"}]}]`
+	}
+	for _, config := range []string{"", "# No rules yet.\n"} {
+		d.write("driftsweep.yml", config)
+		d.stdin = attached("AmazonS3ReadOnlyAccess")
+		out := d.run("inspect", "-", "--format", "json").want(exitFindings)
+		d.write("report.json", out.stdout)
+		d.run("ignore", out.report().Findings[0].ID, "--reason", "reading is fine", "--report", "report.json").want(exitClean, "driftsweep.yml")
+		d.run("inspect", "-").want(exitClean)
+		d.stdin = attached("AdministratorAccess")
+		d.run("inspect", "-").want(exitFindings, "CRITICAL")
+	}
+	for rule, want := range map[string]string{"type: 'SQS::Queue'": "AWS::SQS::Queue", "path: Properties.Tags": "as /Tags", "upTo: dire, stack: a": "critical"} {
+		d.write("driftsweep.yml", "ignore:\n  - {"+rule+", reason: x}\n")
+		d.run("config", "check").wantOneLine("driftsweep.yml:2", want)
 	}
 }
 

@@ -41,7 +41,8 @@ func (a *App) simulate(ctx context.Context, port int, options sim.Options) error
 	}
 	server := &http.Server{Handler: sim.New(demo.Estate(a.Clock.Now()), options), ReadHeaderTimeout: time.Minute}
 	fmt.Fprintf(a.Stderr, "Simulating AWS, with the bucket %s and the topic %s.\nIn another shell:\n\n", demo.Bucket, demo.Topic)
-	fmt.Fprintf(a.Stdout, "export AWS_ENDPOINT_URL=http://%s AWS_REGION=%s AWS_ACCESS_KEY_ID=simulated AWS_SECRET_ACCESS_KEY=simulated AWS_EC2_METADATA_DISABLED=true\n",
+	fmt.Fprintf(a.Stdout, "export AWS_ENDPOINT_URL=http://%s AWS_REGION=%s AWS_DEFAULT_REGION=%[2]s "+
+		"AWS_ACCESS_KEY_ID=simulated AWS_SECRET_ACCESS_KEY=simulated AWS_EC2_METADATA_DISABLED=true\n",
 		listener.Addr(), demo.Region)
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

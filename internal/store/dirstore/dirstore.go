@@ -46,6 +46,14 @@ func (s *Store) Get(_ context.Context, key string) ([]byte, store.Version, error
 
 // Put implements store.Store.
 func (s *Store) Put(ctx context.Context, key string, data []byte, replaces store.Version) (store.Version, error) {
+	version, err := s.put(ctx, key, data, replaces)
+	if err != nil && !errors.Is(err, store.ErrConflict) {
+		err = fmt.Errorf("write to the state directory %s (--state names another): %w", s.root, err)
+	}
+	return version, err
+}
+
+func (s *Store) put(ctx context.Context, key string, data []byte, replaces store.Version) (store.Version, error) {
 	if !fs.ValidPath(key) {
 		return store.Absent, fmt.Errorf("%q is not a valid key", key)
 	}
