@@ -160,7 +160,7 @@ func (w *worker) save(ctx context.Context) error {
 // checkpoint bounds what a killed step loses, and how long a cancelled sweep goes unnoticed.
 func (w *worker) checkpoint(ctx context.Context) error {
 	const saveEvery, listenEvery = time.Minute, 10 * time.Second
-	if !w.reached(w.listenedAt.Add(listenEvery)) || ctx.Err() != nil {
+	if !w.reached(w.listenedAt.Add(listenEvery)) || w.mustYield(ctx) {
 		return nil
 	}
 	w.listenedAt = w.Clock.Now()
