@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,6 +35,7 @@ type world struct {
 	options  sim.Options
 	settings sweep.Settings
 	state    store.Memory
+	serve    sync.Once
 	served   *sim.Server
 	sweeps   int
 }
@@ -59,9 +61,7 @@ func underEach(t *testing.T, behaviours map[string]sim.Unknowns, test func(w *wo
 }
 
 func (w *world) server() *sim.Server {
-	if w.served == nil {
-		w.served = sim.New(w.Estate, w.options)
-	}
+	w.serve.Do(func() { w.served = sim.New(w.Estate, w.options) })
 	return w.served
 }
 
