@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -11,7 +12,9 @@ var (
 	// assignment is a name and what leads to its value: password=, "token": or --api-key and a space.
 	assignment    = regexp.MustCompile(`([\w.-]+)(\\*(?:["']\]?)?[ \t]*(?::=|=>|[=:])[ \t]*)|(--[\w-]+)( +)`)
 	assignedValue = regexp.MustCompile(`^(?:\\"(?:[^\\]|\\[^"])*\\"|"(?:[^"\\]|\\.)*"|'[^']*'|\{[^{}"]*\}|["']?[^\s"'&;{\[][^\s"&;]*)`)
-	authSchemes   = property.SetOf("Bearer Basic Token bearer basic")
+	// unquotedPhrase runs to the end of the line or of the string around it, since a password may hold spaces.
+	unquotedPhrase = regexp.MustCompile(`^[^\s"'\\{][^\r\n"]*`)
+	authSchemes    = property.SetOf("Bearer Basic Token bearer basic")
 )
 
 // maskAssignments masks the values given to secret names in connection strings, scripts and commands.
@@ -31,6 +34,9 @@ func maskAssignments(text string) string {
 		}
 		value := assignedValue.FindString(text[end:])
 		if isSecretValue(name, separator, value, text[end+len(value):]) {
+			if isPassword(name) && strings.HasSuffix(separator, ": ") {
+				value = cmp.Or(unquotedPhrase.FindString(text[end:]), value)
+			}
 			out.WriteString(text[done:end] + keepQuotes(value))
 			done = end + len(value)
 		}
@@ -46,8 +52,10 @@ func isSecretValue(name, separator, value, rest string) bool {
 		return false
 	}
 	isProse := separator == ": " && isWord(strings.TrimSuffix(value, ",")) && strings.HasPrefix(rest, " ")
-	return !isProse || strings.Contains(strings.ToLower(name), "pass")
+	return !isProse || isPassword(name)
 }
+
+func isPassword(name string) bool { return strings.Contains(strings.ToLower(name), "pass") }
 
 func keepQuotes(secret string) string {
 	for _, quote := range []string{`\"`, `"`, `'`} {

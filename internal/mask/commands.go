@@ -9,9 +9,11 @@ import (
 
 var commandNames = property.SetOf("command entrypoint args containerentrypoint containerarguments")
 
+func isCommand(name string) bool { return commandNames[strings.ToLower(name)] }
+
 // isArgument reports whether the path leads to a word of a command, other than the first.
 func isArgument(path property.Path) bool {
-	return property.IsIndex(path.Last()) && path.Last() != "0" && commandNames[strings.ToLower(path.Parent().Last())]
+	return property.IsIndex(path.Last()) && path.Last() != "0" && isCommand(path.Parent().Last())
 }
 
 // secretArgument reports whether the words before a list's item make it a secret, as --password and mysql do.

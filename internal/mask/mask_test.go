@@ -69,6 +69,26 @@ func TestValueMasksSecrets(t *testing.T) {
 	}
 }
 
+func TestJSONCutAnywhereShowsNoSecret(t *testing.T) {
+	for _, c := range []struct{ resourceType, path, value string }{
+		{"AWS::ECS::TaskDefinition", "/ContainerDefinitions/0/Command", `["mysql","-phush","app"]`},
+		{"AWS::ECS::TaskDefinition", "/ContainerDefinitions", `[{"Command":["redis-cli","-a","hush"],"Image":"web"}]`},
+		{"AWS::EMR::Step", "/Options", `["--db-password","hush","-v"]`},
+		{"AWS::Events::Rule", "/Input", `{"Passwords":["hush"],"Job":1}`},
+		{"AWS::Events::Rule", "/Input", `{"Credentials":{"Login":"hush"},"Job":1}`},
+		{"AWS::Events::Rule", "/Input", `{"Password":"two hush","Job":1}`},
+		{"AWS::Events::Rule", "/Targets", `[{"Input":"{\"Passwords\":[\"hush\"]}","Id":"a"}]`},
+		{"AWS::SNS::Topic", "/Subscription", `[{"Endpoint":"https://a.example.com/hush","Protocol":"https"}]`},
+	} {
+		for end := range len(c.value) + 1 {
+			if got, _ := Value(c.resourceType, c.path, c.value[:end]); strings.Contains(got, "hush") {
+				t.Errorf("%s: %s became %s", c.path, c.value[:end], got)
+				break
+			}
+		}
+	}
+}
+
 func TestValueShowsTheRest(t *testing.T) {
 	for path, value := range map[string]string{
 		"/KmsKeyId": "alias/orders", "/Tags/0/Key": "password", "/Tags/0/Value": "web", "/Tags/Environment": "prod",
@@ -80,7 +100,9 @@ func TestValueShowsTheRest(t *testing.T) {
 		"/KeyPolicy/Statement/0/Action":     `["secretsmanager:GetSecretValue","iam:PassRole"]`,
 		"/AssumeRolePolicyDocument/Statement/0/Condition/StringLike/token.actions.githubusercontent.com:sub": "repo:acme/*",
 		"/LoadBalancerAttributes/0/Value": "false",
-		"/Command":                        `["serve","-p","80"]`, "/Command/1": "--verbose", "/RequestParameters/method.request.header.Accept": "true",
+		"/InputTemplate":                  `{"instance": <id>, "state": "stopped"}`, "/FilterPattern": `{ $.level = "ERROR" }`,
+		"/PolicyDocument": `{"Statement":[{"Action":["secretsmanager:GetSecretValue","s3:Get`,
+		"/Command":        `["serve","-p","80"]`, "/Command/1": "--verbose", "/RequestParameters/method.request.header.Accept": "true",
 	} {
 		if got, masked := Value("AWS::Any::Type", path, value); got != value || masked {
 			t.Errorf("%s: %s became %s", path, value, got)
@@ -119,6 +141,9 @@ func TestText(t *testing.T) {
 		"env:\n- name: A\n  value: hush\nvalue: 1":                "env:\n- name: A\n  value: [masked]\nvalue: 1",
 		"- key: Authorization\n  value: hush":                     "- key: Authorization\n  value: [masked]",
 		"user: app\npassword: hu sh":                              "user: app\npassword: [masked]",
+		"password: hu sh":                                         "password: [masked]",
+		"the db passphrase: hu, sh\nask ops":                      "the db passphrase: [masked]\nask ops",
+		`echo "password: hu sh" > db.yml`:                         `echo "password: [masked]" > db.yml`,
 		"id AKIA" + strings.Repeat("A1", 8):                       "id [masked]",
 		"ghp_" + strings.Repeat("a1", 18):                         "[masked]",
 		"use " + strings.Repeat("aB3/Z", 8):                       "use [masked]",

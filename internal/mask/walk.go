@@ -90,10 +90,8 @@ func (w walker) list(at zone, path property.Path, list []any) (any, bool) {
 
 var (
 	assignedVariable = regexp.MustCompile(`^([A-Za-z_]\w*=)[^=]`)
-	// secretHolder spots, in JSON too damaged to walk, the members whose values only a walk can find.
-	secretHolder = regexp.MustCompile(`(?i)"\w*(environment|env|variables|arguments|userdata|value)\\*"\s*:`)
-	urlPath      = regexp.MustCompile(`(?is)^(https?://[^/]+/).+`)
-	wholeARN     = regexp.MustCompile(`^arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12}|aws)?:\S+$`)
+	urlPath          = regexp.MustCompile(`(?is)^(https?://[^/]+/).+`)
+	wholeARN         = regexp.MustCompile(`^arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12}|aws)?:\S+$`)
 )
 
 func (w walker) leaf(at zone, path property.Path, text string) string {
@@ -103,7 +101,7 @@ func (w walker) leaf(at zone, path property.Path, text string) string {
 		at == loneArgument && !standsAlone(text),
 		at == environment && (property.LooksLikeJSON(text) || strings.Contains(text, "=")),
 		at == credential && !harmlessBesideCredential(path, text),
-		property.LooksLikeJSON(text) && secretHolder.MatchString(text):
+		property.LooksLikeJSON(text) && w.mayHoldSecret(path, text):
 		return Placeholder
 	case at == variable:
 		if name := assignedVariable.FindStringSubmatch(text); name != nil {

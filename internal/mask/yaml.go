@@ -33,7 +33,7 @@ func maskYAML(text string) string {
 		case inVariables && !variableLabels[key],
 			isPairValue(key) && (afterSecretName || blockIndent >= 0),
 			blockIndent >= 0 && member[2] == strings.ToUpper(key),
-			strings.Contains(key, "pass") && endsInSecret(key) && strings.Contains(value, " "):
+			isPassword(key) && endsInSecret(key) && strings.Contains(value, " "):
 			lines[i] = line[:strings.LastIndex(line, value)] + Placeholder
 		}
 		afterSecretName = pairLabels[key] && SecretName(value)
