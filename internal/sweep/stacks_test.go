@@ -184,7 +184,8 @@ func TestThrottlingLosesNothing(t *testing.T) {
 			}
 		}()
 		r, usage := w.sweep(), w.server().Usage()["cloudformation:DetectStackDrift"]
-		if r.Counts.Drifted != 40 || usage.Throttled == 0 || usage.Throttled > usage.Calls/2 {
+		// The share includes the rival's calls, and varies with who wins each tie.
+		if r.Counts.Drifted != 40 || usage.Throttled == 0 || usage.Throttled > usage.Calls/3 {
 			w.Errorf("%d drifted, with %+v", r.Counts.Drifted, usage)
 		}
 	})
