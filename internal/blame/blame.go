@@ -10,12 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
+	"driftsweep/internal/parallel"
 )
 
 // LookupEvents allows 2 calls a second in each account and Region, so one of them takes 40 s at worst.
@@ -65,7 +64,7 @@ func Attribute(ctx context.Context, provider cloud.Provider, clk clock.Clock, su
 	searches := plan(suspects, clk.Now())
 	markUnreachable(ctx, provider, searches)
 	byTrail := allot(searches)
-	each(byTrail, func(inTrail []*search) {
+	parallel.Each(byTrail, regionsAtOnce, func(_ int, inTrail []*search) {
 		lookups := provider.Lookups(inTrail[0].account, inTrail[0].region)
 		for i, s := range inTrail {
 			if i > 0 && inTrail[i-1].missed.code == noteDenied {
@@ -114,7 +113,7 @@ func markUnreachable(ctx context.Context, provider cloud.Provider, searches []*s
 			reach[s.account] = sync.OnceValue(func() error { return provider.Reach(ctx, s.account) })
 		}
 	}
-	each(slices.Collect(maps.Values(reach)), func(try func() error) { _ = try() })
+	parallel.Each(slices.Collect(maps.Values(reach)), regionsAtOnce, func(_ int, try func() error) { _ = try() })
 	for _, s := range searches {
 		if err := reach[s.account](); err != nil {
 			if s.missed = missFor(ctx, err); s.missed.code != noteOutOfTime {
@@ -143,18 +142,6 @@ func allot(searches []*search) [][]*search {
 		byTrail[i], total = append(byTrail[i], s), total+1
 	}
 	return byTrail
-}
-
-func each[T any](items []T, work func(T)) {
-	var group errgroup.Group
-	group.SetLimit(regionsAtOnce)
-	for _, item := range items {
-		group.Go(func() error {
-			work(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // No worker fails.
 }
 
 func missFor(ctx context.Context, err error) miss {

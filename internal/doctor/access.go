@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"driftsweep/internal/awscloud"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/parallel"
 )
 
 // probes returns a call for each permission that a sweep needs. Those that could have an effect name a
@@ -50,15 +49,7 @@ func third[A, B any](_ A, _ B, err error) error { return err }
 
 func sideBySide(calls []func() error) []error {
 	errs := make([]error, len(calls))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, call := range calls {
-		group.Go(func() error {
-			errs[i] = call()
-			return nil
-		})
-	}
-	_ = group.Wait()
+	parallel.Each(calls, 16, func(i int, call func() error) { errs[i] = call() })
 	return errs
 }
 

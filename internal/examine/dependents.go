@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/parallel"
 )
 
 const regionsAtOnce = 32
@@ -62,15 +61,7 @@ func (e *Examiner) Dependents(ctx context.Context, c *Conclusion, findings []dri
 	defer cancel()
 	regions := byRegion(exporting)
 	missed := make([]gaps, len(regions))
-	var group errgroup.Group
-	group.SetLimit(regionsAtOnce)
-	for i, inRegion := range regions {
-		group.Go(func() error {
-			missed[i] = e.findImporters(ctx, c, inRegion)
-			return nil
-		})
-	}
-	_ = group.Wait() // No worker fails.
+	parallel.Each(regions, regionsAtOnce, func(i int, inRegion []*drift.Finding) { missed[i] = e.findImporters(ctx, c, inRegion) })
 	var all gaps
 	for _, g := range missed {
 		all.merge(g)

@@ -9,7 +9,7 @@ import (
 
 // layers lists the packages, lowest first. A package imports only from its own layer and those before it.
 var layers = [][]string{
-	{"clock", "drift", "store", "property", "textfile", "template"},
+	{"clock", "parallel", "drift", "store", "property", "textfile", "template"},
 	{"cloud", "mask", "group", "judge", "rules", "history", "advice", "saved", "config"},
 	{"view", "mrkdwn", "render", "message", "examine", "blame", "compose", "sample"},
 	{"sweep", "progress", "handler"},

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"driftsweep/internal/drift"
+	"driftsweep/internal/parallel"
 )
 
 // batchesAtOnce bounds the connections that one process holds.
@@ -45,18 +44,13 @@ func (e *Engine) runBatches(ctx context.Context, id string, settings Settings) e
 			return err
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(batchesAtOnce)
-	for _, batch := range batches {
-		group.Go(func() error {
-			// As in the state machine, a batch that fails is reported as unchecked and the others go on.
-			if err := e.runBatch(ctx, id, batch); err != nil && ctx.Err() == nil {
-				e.log().Error("batch failed", "batch", batch, "error", err.Error())
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	parallel.Each(batches, batchesAtOnce, func(_ int, batch string) {
+		// As in the state machine, a batch that fails is reported as unchecked and the others go on.
+		if err := e.runBatch(ctx, id, batch); err != nil && ctx.Err() == nil {
+			e.log().Error("batch failed", "batch", batch, "error", err.Error())
+		}
+	})
+	return nil
 }
 
 func (e *Engine) runBatch(ctx context.Context, id, batch string) (err error) {
