@@ -27,14 +27,14 @@ race:
 
 # The scenarios spend most of their time waiting, so they can outnumber the cores.
 workflow: tools
-	go test -tags verify -count 1 -p 1 -parallel 4 -timeout 15m ./internal/workflow ./internal/render ./internal/release
+	go test -tags verify -count 1 -p 1 -parallel 4 -timeout 15m ./internal/e2e/workflow ./internal/report/format ./internal/e2e/release
 
 faults:
-	go test -count 1 -timeout 60m ./internal/rehearsal -run TestFaultsLoseNothing -seeds $(SEEDS)
+	go test -count 1 -timeout 60m ./internal/e2e/rehearsal -run TestFaultsLoseNothing -seeds $(SEEDS)
 
 bench: tools
-	go test -tags verify -run '^$$' -bench 'SixtyStacks|PageOpen' -benchtime 1x -p 1 ./internal/workflow ./internal/render
-	go test -tags bench -count 1 -timeout 60m -v -run '^TestBench' ./internal/rehearsal
+	go test -tags verify -run '^$$' -bench 'SixtyStacks|PageOpen' -benchtime 1x -p 1 ./internal/e2e/workflow ./internal/report/format
+	go test -tags bench -count 1 -timeout 60m -v -run '^TestBench' ./internal/e2e/rehearsal
 
 dist:
 	scripts/dist.sh "$(VERSION)" dist

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"driftsweep/internal/slack"
+	"driftsweep/internal/notify/slack"
 )
 
 func main() {

@@ -4,7 +4,7 @@ package main
 import (
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"driftsweep/internal/function"
+	"driftsweep/internal/lambda/function"
 )
 
 func main() {

@@ -17,13 +17,13 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/spf13/cobra"
 
+	"driftsweep/internal/cli/deployment"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/config"
-	"driftsweep/internal/deployment"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/store"
-	"driftsweep/internal/store/dirstore"
-	"driftsweep/internal/store/s3store"
+	"driftsweep/internal/state/store"
+	"driftsweep/internal/state/store/dirstore"
+	"driftsweep/internal/state/store/s3store"
 )
 
 var errNoRegion = errors.New("no AWS Region is set: pass --region, or set AWS_REGION")

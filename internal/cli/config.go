@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"driftsweep/internal/config"
-	"driftsweep/internal/rules"
-	"driftsweep/internal/store/dirstore"
+	"driftsweep/internal/config/rules"
+	"driftsweep/internal/state/store/dirstore"
 )
 
 const defaultConfig = "driftsweep.yaml"

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"driftsweep/internal/config"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
 

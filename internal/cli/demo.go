@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/awscloud"
 	"driftsweep/internal/clock"
+	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
 

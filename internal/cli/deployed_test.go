@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"driftsweep/internal/awscloud"
+	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
-	"driftsweep/internal/store/s3store"
+	"driftsweep/internal/state/store/s3store"
 	"driftsweep/internal/sweep"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/awscloud"
-	"driftsweep/internal/deployment"
-	"driftsweep/internal/doctor"
+	"driftsweep/internal/cli/deployment"
+	"driftsweep/internal/cli/doctor"
+	"driftsweep/internal/cloud/awscloud"
 )
 
 type doctorFlags struct {

@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"driftsweep/internal/config"
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/rules"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 	"driftsweep/internal/textfile"
 )

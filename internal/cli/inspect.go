@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/compose"
-	"driftsweep/internal/rules"
-	"driftsweep/internal/saved"
+	"driftsweep/internal/cfn/saved"
+	"driftsweep/internal/config/rules"
+	"driftsweep/internal/report/compose"
 )
 
 func (a *App) inspectCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"driftsweep/internal/drift"
-	"driftsweep/internal/render"
+	"driftsweep/internal/report/format"
 )
 
 // output is how a report is printed and, for commands that add --fail-on, judged.
@@ -19,14 +19,14 @@ type output struct {
 	formatName, failOnName string
 	verbose                bool
 
-	format render.Format
+	format format.Format
 	failOn drift.Severity
 }
 
 func (o *output) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.formatName, "format", "text", "report `FORMAT`: "+strings.Join(render.Formats(), ", "))
+	cmd.Flags().StringVar(&o.formatName, "format", "text", "report `FORMAT`: "+strings.Join(format.Formats(), ", "))
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "also print every next step, and what was suppressed, skipped or not covered")
-	choices(cmd, "format", render.Formats()...)
+	choices(cmd, "format", format.Formats()...)
 	o.failOnName = string(drift.Low)
 }
 
@@ -37,7 +37,7 @@ func (o *output) addFailOn(cmd *cobra.Command) {
 }
 
 func (o *output) parse() (err error) {
-	if o.format, err = render.ParseFormat(o.formatName); err != nil {
+	if o.format, err = format.ParseFormat(o.formatName); err != nil {
 		return fmt.Errorf("--format: %w", err)
 	}
 	if o.failOn, err = drift.ParseSeverity(o.failOnName); err != nil {
@@ -48,7 +48,7 @@ func (o *output) parse() (err error) {
 
 func (a *App) print(o *output, report *drift.Report) error {
 	out := bufio.NewWriter(a.Stdout)
-	err := render.Write(out, o.format, report, render.Options{Verbose: o.verbose, Color: isTerminal(a.Stdout) && os.Getenv("NO_COLOR") == ""})
+	err := format.Write(out, o.format, report, format.Options{Verbose: o.verbose, Color: isTerminal(a.Stdout) && os.Getenv("NO_COLOR") == ""})
 	if err == nil {
 		err = out.Flush()
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/deployment"
-	"driftsweep/internal/store"
+	"driftsweep/internal/cli/deployment"
+	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"driftsweep/internal/cli/deployment"
+	"driftsweep/internal/cli/progress"
 	"driftsweep/internal/config"
-	"driftsweep/internal/deployment"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/progress"
 	"driftsweep/internal/sweep"
 )
 

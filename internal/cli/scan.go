@@ -13,12 +13,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/awscloud"
+	"driftsweep/internal/cli/progress"
+	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/message"
-	"driftsweep/internal/progress"
-	"driftsweep/internal/store"
+	"driftsweep/internal/notify/message"
+	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
 

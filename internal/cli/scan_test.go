@@ -15,11 +15,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"driftsweep/internal/drift"
-	"driftsweep/internal/message"
+	"driftsweep/internal/notify/message"
+	"driftsweep/internal/notify/slack"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
 	"driftsweep/internal/sim/slacksim"
-	"driftsweep/internal/slack"
 )
 
 func TestTheDemoShowsEverythingAndCallsNoAWS(t *testing.T) {

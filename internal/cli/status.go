@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"driftsweep/internal/cli/progress"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/progress"
 	"driftsweep/internal/sweep"
 )
 

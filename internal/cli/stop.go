@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/awscloud"
+	"driftsweep/internal/cli/deployment"
 	"driftsweep/internal/cloud"
-	"driftsweep/internal/deployment"
+	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/sweep"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/rules"
 )
 
 // Version is the newest file format that this program reads.

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/rules"
 )
 
 func ruleList[T any](r *reader, n *yaml.Node, section string, read func(*yaml.Node) T) []T {

@@ -12,9 +12,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
+	"driftsweep/internal/cfn/property"
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
-	"driftsweep/internal/rules"
 )
 
 const schemaPath = "../../schemas/config.schema.json"

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/rules"
 )
 
 // style writes ignore rules as YAML.

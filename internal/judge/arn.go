@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
 )
 
 const reasonARN = "an ARN in the stack's own account and Region, and the name or id in it"

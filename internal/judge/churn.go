@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
 )
 
 // churnRule recognises a change that something other than a person usually makes.

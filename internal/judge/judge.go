@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/group"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/property"
+	"driftsweep/internal/report/group"
 )
 
 // Resource judges one drift result. open holds what needs attention and proven what was set aside;

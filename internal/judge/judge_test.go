@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/property"
 )
 
 var home = drift.Place{Account: "123456789012", Region: "eu-west-1", Stack: "shop", StackID: "shop-id"}

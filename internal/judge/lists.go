@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // maxPairings bounds the work on one resource. Past it, lists count as different and are reported.

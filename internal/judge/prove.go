@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
 )
 
 // proof lists the reasons why two values mean the same. Identical values need none.

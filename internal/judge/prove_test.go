@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
 )
 
 const statement = "/PolicyDocument/Statement/0"

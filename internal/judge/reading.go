@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // reading says who reads the value at a path, and so which differences cannot matter.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 const reasonNumber = "the same number, written differently"

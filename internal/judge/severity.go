@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/property"
 )
 
 // rating is how much a change matters. Its reason is fixed text, so it can never hold a secret.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 const whyWorld = "opened to the whole internet"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // A safeguard is known by words in its name, so that services which no table lists are rated too.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // severityRule rates a change that its name alone does not explain. The first rule that applies counts.

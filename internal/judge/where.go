@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // table lists properties by resource type. Both sides are separated by white space.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 var commandNames = property.SetOf("command entrypoint args containerentrypoint containerarguments")

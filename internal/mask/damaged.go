@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // publicLeaves deals with a template that hides a value behind a dynamic reference or NoEcho's

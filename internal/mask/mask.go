@@ -9,8 +9,8 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
 )
 
 // Placeholder stands in for whatever was masked.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/property"
 )
 
 func TestValueMasksSecrets(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // walker masks a value leaf by leaf, so that its structure and names stay readable.

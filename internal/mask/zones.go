@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"driftsweep/internal/property"
+	"driftsweep/internal/cfn/property"
 )
 
 // zone says how the values at a path are treated.

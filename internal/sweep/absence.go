@@ -3,14 +3,14 @@ package sweep
 import (
 	"slices"
 
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/history"
-	"driftsweep/internal/rules"
+	"driftsweep/internal/state"
 )
 
 // absenceJudge returns what decides about a recorded finding that this sweep did not find again.
 // Only a fresh look at the resource, or the end of its stack, resolves one.
-func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift.Finding) history.Absence {
+func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift.Finding) state.Absence {
 	byStack := make(map[string]*drift.Target, len(h.targets))
 	unlisted := map[drift.Place]bool{}
 	for i := range h.targets {
@@ -29,10 +29,10 @@ func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift
 			unlisted[drift.Place{Account: account, Region: region, StackSet: set}]
 	}
 
-	return func(f drift.Finding) history.Absence {
+	return func(f drift.Finding) state.Absence {
 		target, gone := byStack[f.StackID], h.plan.Gone[f.StackID]
 		hidden := unlistedAt(f.Account, f.Region, f.StackSet) || unlistedAt(f.Admin.Account, f.Admin.Region, f.StackSet)
-		a := history.Absence{InScope: target != nil || hidden && chosen.covers(f.Place)}
+		a := state.Absence{InScope: target != nil || hidden && chosen.covers(f.Place)}
 		// A stack that has left its StackSet may have been kept. If the sweep covers its Region, that has the last word.
 		mayRemain := gone == stackRetained || target != nil || unlistedAt(f.Account, f.Region, "")
 		ended := gone == stackDeleted || f.Kind == drift.DivergedInstance || !mayRemain

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
-	"driftsweep/internal/examine"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 // batch is the work that shares one set of rate limits: the stacks of an account and Region, or the StackSets.
@@ -24,8 +24,8 @@ type batch struct {
 	Expect   time.Duration `json:"expect,omitempty"`
 	Answered bool          `json:"answered,omitempty"`
 	// Examine is driftsweep's own checks, until Examined holds their result.
-	Examine  *examine.Job    `json:"examine,omitempty"`
-	Examined *examine.Result `json:"examined,omitempty"`
+	Examine  *check.Job    `json:"examine,omitempty"`
+	Examined *check.Result `json:"examined,omitempty"`
 
 	Sets []*setCheck `json:"sets,omitempty"`
 }

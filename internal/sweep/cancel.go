@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"driftsweep/internal/cloud"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 // Cancel makes a sweep's steps start nothing more, and stops the StackSet operations that it has running.

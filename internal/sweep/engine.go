@@ -13,7 +13,7 @@ import (
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 // Engine runs the steps of sweeps.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/examine"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 // harvest is every result of a sweep, reconciled against its plan: whatever is missing is unchecked.
@@ -24,11 +24,11 @@ type harvest struct {
 	findings []drift.Finding
 	proven   []drift.Finding
 	notes    []drift.Note
-	examined []examine.Result
+	examined []check.Result
 	// visited holds the accounts and Regions where driftsweep's own checks ran.
 	visited    map[accountRegion]bool
 	unexamined int
-	conclusion examine.Conclusion
+	conclusion check.Conclusion
 }
 
 func (s *session) gather(ctx context.Context) (*harvest, error) {
@@ -143,13 +143,13 @@ func (h *harvest) conclude(ctx context.Context) (done bool, err error) {
 	if err != nil && !lost(err) {
 		return false, err
 	}
-	var unreachable []examine.Subject
+	var unreachable []check.Subject
 	for at, subjects := range index.subjects {
 		if !h.visited[at] {
 			unreachable = append(unreachable, subjects...)
 		}
 	}
-	slices.SortFunc(unreachable, func(a, b examine.Subject) int { return drift.ComparePlaces(&a.Place, &b.Place) })
+	slices.SortFunc(unreachable, func(a, b check.Subject) int { return drift.ComparePlaces(&a.Place, &b.Place) })
 	h.conclusion, done, err = h.examiner().Conclude(ctx, h.examined, unreachable, earliest(h.until, h.end()))
 	if err != nil || !done && !h.reached(h.end()) {
 		return false, err

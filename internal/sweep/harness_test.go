@@ -13,11 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"driftsweep/internal/awscloud"
 	"driftsweep/internal/clock"
+	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
 

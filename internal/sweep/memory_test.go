@@ -12,7 +12,7 @@ import (
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 func TestAFindingsLife(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/history"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state"
+	"driftsweep/internal/state/store"
 )
 
 // sideBySide is how many accounts, Regions or stored documents one step works on at once.
@@ -120,7 +120,7 @@ func (p *planner) advance(ctx context.Context) (err error) {
 	if p.selection, err = newSelection(p.Settings.Scope); err != nil {
 		return &ScopeError{err}
 	}
-	record, _, err := store.Load[history.Record](ctx, p.Store, recordKey)
+	record, _, err := store.Load[state.Record](ctx, p.Store, recordKey)
 	if err != nil && !errors.Is(err, store.ErrNotFound) && !store.IsUnreadable(err) {
 		return err
 	}

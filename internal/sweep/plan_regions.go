@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/examine"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 type accountRegion struct {
@@ -18,12 +18,12 @@ type accountRegion struct {
 
 // instanceIndex holds the chosen StackSets' instances by where their stacks are.
 type instanceIndex struct {
-	subjects  map[accountRegion][]examine.Subject
-	baselines map[string]examine.Baseline
+	subjects  map[accountRegion][]check.Subject
+	baselines map[string]check.Baseline
 }
 
 func (s *session) indexInstances(ctx context.Context, sets []*plannedSet) (instanceIndex, error) {
-	index := instanceIndex{subjects: map[accountRegion][]examine.Subject{}, baselines: map[string]examine.Baseline{}}
+	index := instanceIndex{subjects: map[accountRegion][]check.Subject{}, baselines: map[string]check.Baseline{}}
 	for _, set := range sets {
 		if set.Instances == 0 {
 			continue
@@ -35,7 +35,7 @@ func (s *session) indexInstances(ctx context.Context, sets []*plannedSet) (insta
 		index.baselines[set.ID] = m.Baseline
 		for i, instance := range m.Instances {
 			at := accountRegion{instance.Account, instance.Region}
-			index.subjects[at] = append(index.subjects[at], examine.Subject{Place: set.placeOf(instance), StackSetID: set.ID, Instance: &m.Instances[i]})
+			index.subjects[at] = append(index.subjects[at], check.Subject{Place: set.placeOf(instance), StackSetID: set.ID, Instance: &m.Instances[i]})
 		}
 	}
 	return index, nil
@@ -62,8 +62,8 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 			return nil
 		}
 		at := accountRegion{r.Account, r.Region}
-		b := &batch{StacksIn: at, Examine: &examine.Job{
-			Account: r.Account, Region: r.Region, Subjects: index.subjects[at], Baselines: map[string]examine.Baseline{},
+		b := &batch{StacksIn: at, Examine: &check.Job{
+			Account: r.Account, Region: r.Region, Subjects: index.subjects[at], Baselines: map[string]check.Baseline{},
 		}}
 		for _, subject := range index.subjects[at] {
 			b.Examine.Baselines[subject.StackSetID] = index.baselines[subject.StackSetID]
@@ -158,7 +158,7 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 		}
 		// A StackSet operation does not follow nested stacks, so an instance's are checked here.
 		if !instances[stack.ID] && (chosen || instances[stack.RootID]) && p.addStack(b, place, stack) {
-			b.Examine.Subjects = append(b.Examine.Subjects, examine.Subject{Place: place})
+			b.Examine.Subjects = append(b.Examine.Subjects, check.Subject{Place: place})
 		}
 	}
 	p.noteListing(existing, open, matching(p.Settings.Scope.Stacks, names))

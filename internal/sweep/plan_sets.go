@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/examine"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 // setRef identifies a StackSet. Names can collide between administrators.
@@ -44,9 +44,9 @@ type plannedSet struct {
 
 // members is a StackSet as it was at planning.
 type members struct {
-	Baseline  examine.Baseline   `json:"baseline"`
-	Declared  []examine.Declared `json:"declared"`
-	Instances []cloud.Instance   `json:"instances"`
+	Baseline  check.Baseline   `json:"baseline"`
+	Declared  []check.Declared `json:"declared"`
+	Instances []cloud.Instance `json:"instances"`
 	// Recheck holds the stacks with open findings, whose resources are read even if they claim to be in sync.
 	Recheck map[string]bool `json:"recheck,omitempty"`
 	// Token is where an unfinished listing of instances goes on.

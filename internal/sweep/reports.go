@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"driftsweep/internal/drift"
-	"driftsweep/internal/render"
-	"driftsweep/internal/store"
+	"driftsweep/internal/report/format"
+	"driftsweep/internal/state/store"
 )
 
 const (
@@ -84,7 +84,7 @@ func (s *session) enterInJournal(ctx context.Context, r *drift.Report) error {
 // storeReport writes the JSON last, since its presence says that the sweep is summarized.
 func storeReport(ctx context.Context, s store.Store, r *drift.Report) error {
 	var page bytes.Buffer
-	if err := render.Write(&page, render.HTML, r, render.Options{}); err != nil {
+	if err := format.Write(&page, format.HTML, r, format.Options{}); err != nil {
 		return err
 	}
 	if _, err := s.Put(ctx, pageKey(r.Sweep.ID), page.Bytes(), store.Any); err != nil {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/rules"
 )
 
 // selection is a scope's name and tag filters, compiled.

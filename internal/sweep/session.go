@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/examine"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 const (
@@ -153,8 +153,8 @@ func (s *session) cutShort() string {
 
 func (s *session) masker() mask.Masker { return mask.New(s.MaskKey) }
 
-func (s *session) examiner() *examine.Examiner {
-	return &examine.Examiner{
+func (s *session) examiner() *check.Examiner {
+	return &check.Examiner{
 		Cloud: s.Cloud, Store: s.Store, Masker: s.masker(), Clock: s.Clock,
 		Skip: s.Settings.SkipChecks, WorkPrefix: workKey(s.ID, ""),
 	}

@@ -9,7 +9,7 @@ import (
 
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 const (

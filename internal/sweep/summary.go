@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"driftsweep/internal/blame"
-	"driftsweep/internal/compose"
+	"driftsweep/internal/check/attribution"
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/history"
-	"driftsweep/internal/rules"
-	"driftsweep/internal/store"
+	"driftsweep/internal/report/compose"
+	"driftsweep/internal/state"
+	"driftsweep/internal/state/store"
 )
 
 // lookupBudget bounds each of the slow lookups that add to findings: who depends on them, and who caused them.
@@ -101,19 +101,19 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 func (s *session) narrowed() bool { return s.Settings.Narrowed || s.cancelled() }
 
 // remember merges the sweep into the stored record. If that is unreadable it is left alone, and every finding is new.
-func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *history.Record, open, resolved []drift.Finding, err error) {
+func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *state.Record, open, resolved []drift.Finding, err error) {
 	chosen, err := newSelection(h.Settings.Scope)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	observe := func(r *history.Record) {
+	observe := func(r *state.Record) {
 		record = r
-		open, resolved = r.Observe(history.Observation{
+		open, resolved = r.Observe(state.Observation{
 			At: h.Clock.Now(), Findings: h.findings, Targets: h.targets, Judge: h.absenceJudge(ruleSet, chosen),
 		})
 	}
 	if err = store.Update(ctx, h.Store, recordKey, observe); store.IsUnreadable(err) {
-		observe(&history.Record{})
+		observe(&state.Record{})
 	}
 	return record, open, resolved, err
 }
@@ -128,7 +128,7 @@ func unreadableRecord(err error) drift.Note {
 }
 
 // explain adds who depends on each finding, and who likely caused the ones that are news.
-func (h *harvest) explain(ctx context.Context, r *drift.Report, record *history.Record) {
+func (h *harvest) explain(ctx context.Context, r *drift.Report, record *state.Record) {
 	within := func(d time.Duration) time.Time {
 		return earliest(h.Clock.Now().Add(min(d, lookupBudget)), h.until, h.end())
 	}
@@ -139,16 +139,16 @@ func (h *harvest) explain(ctx context.Context, r *drift.Report, record *history.
 	// The worst go first, and each grave finding brings time for itself. Minor ones must not hold a short sweep up.
 	const perGraveFinding = 2 * time.Second
 	budget := max(h.Settings.AttributionTime, h.Clock.Now().Sub(h.StartedAt)/20)
-	var suspects []blame.Suspect
+	var suspects []attribution.Suspect
 	for i := range r.Findings {
 		if f := &r.Findings[i]; f.State != drift.Known {
-			suspects = append(suspects, blame.Suspect{Finding: f, Since: record.Since(f.ID)})
+			suspects = append(suspects, attribution.Suspect{Finding: f, Since: record.Since(f.ID)})
 			if f.Severity.Rank() >= drift.High.Rank() {
 				budget += perGraveFinding
 			}
 		}
 	}
-	r.Notes = append(r.Notes, blame.Attribute(ctx, h.Cloud, h.Clock, suspects, within(budget))...)
+	r.Notes = append(r.Notes, attribution.Attribute(ctx, h.Cloud, h.Clock, suspects, within(budget))...)
 }
 
 // pageLink opens the report page's object in the S3 console, which asks the reader to sign in.
@@ -181,7 +181,7 @@ func (e *Engine) Announce(ctx context.Context, report *drift.Report, deliver fun
 	if err != nil {
 		return err
 	}
-	err = store.Update(ctx, e.Store, recordKey, func(r *history.Record) { r.Acknowledge(report, s.narrowed()) })
+	err = store.Update(ctx, e.Store, recordKey, func(r *state.Record) { r.Acknowledge(report, s.narrowed()) })
 	if store.IsUnreadable(err) {
 		// The report says so.
 		return nil

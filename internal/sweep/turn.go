@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"driftsweep/internal/store"
+	"driftsweep/internal/state/store"
 )
 
 const (

@@ -1,0 +1,117 @@
+package attribution
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"driftsweep/internal/cloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
+)
+
+// run tries the first page under each name before any second page, and stops at an event that fits well.
+func (s *search) run(ctx context.Context, lookups cloud.Lookups) {
+	type page struct{ name, token string }
+	var pages []page
+	for _, name := range resourceNames(s.findings[0]) {
+		pages = append(pages, page{name: name})
+	}
+	var best candidate
+	for calls := 0; len(pages) > 0 && calls < callsPerResource && best.fit < fitsWell; calls++ {
+		query := s.query
+		query.ResourceName = pages[0].name
+		events, next, err := lookUp(ctx, lookups, query, pages[0].token)
+		if err != nil {
+			if best.fit == unrelated {
+				s.missed = missFor(ctx, err)
+				return
+			}
+			break
+		}
+		if pages = pages[1:]; next != "" {
+			pages = append(pages, page{query.ResourceName, next})
+		}
+		for _, event := range events {
+			best = better(best, weigh(s.findings[0], query.ResourceName, event))
+		}
+	}
+	s.record(best, len(pages) > 0)
+}
+
+func lookUp(ctx context.Context, lookups cloud.Lookups, query cloud.EventQuery, token string) ([]cloud.Event, string, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, "", err
+	}
+	return lookups.Events(ctx, query, token)
+}
+
+func (s *search) record(best candidate, cutShort bool) {
+	for _, f := range s.findings {
+		f.ChangedBy, f.ChangedByNote = nil, ""
+		switch {
+		case best.fit > unrelated:
+			f.ChangedBy = &drift.Attribution{
+				Principal: mask.Text(best.principal), Action: best.Name, Time: best.Time.UTC(),
+				Link: drift.ConsoleLink(s.region, "cloudtrailv2/home", "/events/"+url.PathEscape(best.ID)),
+			}
+		case cutShort:
+			f.ChangedByNote = "no likely event among the latest in CloudTrail; older ones were not read"
+		default:
+			f.ChangedByNote = "no likely event in CloudTrail since " + s.query.From.UTC().Format("2006-01-02 15:04 UTC")
+		}
+	}
+}
+
+// candidate is an event and how well it explains a finding.
+type candidate struct {
+	cloud.Event
+	principal string
+	fit       int
+}
+
+func better(a, b candidate) candidate {
+	if b.fit > a.fit || b.fit == a.fit && b.Time.After(a.Time) {
+		return b
+	}
+	return a
+}
+
+// eventRecord is all that is read of an event. Its request and response can hold secrets.
+type eventRecord struct {
+	ErrorCode    string `json:"errorCode"`
+	ReadOnly     bool   `json:"readOnly"`
+	UserAgent    string `json:"userAgent"`
+	SourceIP     string `json:"sourceIPAddress"`
+	UserIdentity struct {
+		ARN       string `json:"arn"`
+		InvokedBy string `json:"invokedBy"`
+	} `json:"userIdentity"`
+}
+
+func weigh(f *drift.Finding, lookedUp string, event cloud.Event) candidate {
+	var record eventRecord
+	// Without the record, a failed call or one of CloudFormation's cannot be told from a culprit.
+	if json.Unmarshal([]byte(event.Record), &record) != nil {
+		return candidate{}
+	}
+	// Services reuse each other's names, but not each other's ARNs.
+	elsewhere := !strings.HasPrefix(lookedUp, "arn:") && !servesType(event.Source, f.ResourceType)
+	if event.ReadOnly || record.ReadOnly || record.ErrorCode != "" || record.byCloudFormation() || elsewhere {
+		return candidate{}
+	}
+	principal := cmp.Or(record.UserIdentity.ARN, event.Username, record.UserIdentity.InvokedBy, "an unknown principal")
+	return candidate{Event: event, principal: principal, fit: fit(f, event.Name)}
+}
+
+func (r eventRecord) byCloudFormation() bool {
+	for _, caller := range []string{r.UserIdentity.InvokedBy, r.SourceIP, r.UserAgent} {
+		if strings.HasSuffix(caller, "cloudformation.amazonaws.com") {
+			return true
+		}
+	}
+	return strings.HasSuffix(r.UserIdentity.ARN, "/AWSCloudFormation") ||
+		strings.Contains(r.UserIdentity.ARN, ":assumed-role/stacksets-exec-")
+}

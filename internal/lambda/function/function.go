@@ -1,0 +1,80 @@
+// Package function wires a Lambda function's environment to its AWS clients.
+package function
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+
+	"driftsweep/internal/clock"
+	"driftsweep/internal/cloud/awscloud"
+	"driftsweep/internal/lambda/handler"
+	"driftsweep/internal/state/store/s3store"
+	"driftsweep/internal/sweep"
+)
+
+// Function is a handler under construction.
+type Function struct {
+	handler.Handler
+	config aws.Config
+	cloud  *awscloud.Provider
+}
+
+// New reads the environment that the template gives every function. It exits if that is unusable.
+func New() *Function {
+	f := &Function{}
+	f.Log = slog.New(slog.NewJSONHandler(os.Stdout, nil))
+	var err error
+	f.config, err = config.LoadDefaultConfig(context.Background())
+	f.must(err)
+	f.cloud = awscloud.New(f.config, os.Getenv("MEMBER_ROLE"), clock.Clock{})
+	f.Deployment = handler.Deployment{
+		Name: os.Getenv("DEPLOYMENT_NAME"), Region: f.config.Region, Bucket: os.Getenv("STATE_BUCKET"), Getenv: os.Getenv,
+	}
+	// Left alone, the collector lets the heap double, which a large report has no room for.
+	if megabytes, err := strconv.ParseInt(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 64); err == nil {
+		debug.SetMemoryLimit(megabytes << 20 * 3 / 4)
+	}
+	return f
+}
+
+// AWS returns the configuration that the function's clients are made from.
+func (f *Function) AWS() aws.Config { return f.config }
+
+// WithEngine connects CloudFormation and the bucket.
+func (f *Function) WithEngine() *Function {
+	f.Engine = sweep.Engine{Cloud: f.cloud, Store: s3store.New(f.config, f.Deployment.Bucket, "")}
+	return f
+}
+
+// WithTopic connects the topic. Without one, as before anything is deployed, the subject is only logged.
+func (f *Function) WithTopic() *Function {
+	f.Publish = func(_ context.Context, subject, _ string) error {
+		f.Log.Info("TOPIC_ARN is empty, so nothing was published", "subject", subject)
+		return nil
+	}
+	if arn := os.Getenv("TOPIC_ARN"); arn != "" {
+		topic, err := f.cloud.Topic(arn)
+		f.must(err)
+		f.Publish = topic.Publish
+	}
+	return f
+}
+
+// WithStateMachine connects the state machine.
+func (f *Function) WithStateMachine() *Function {
+	f.StartExecution = f.cloud.StateMachine(os.Getenv("STATE_MACHINE_ARN")).Start
+	return f
+}
+
+func (f *Function) must(err error) {
+	if err != nil {
+		f.Log.Error("start the function", "error", err.Error())
+		os.Exit(1)
+	}
+}

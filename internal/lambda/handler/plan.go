@@ -1,0 +1,88 @@
+package handler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"driftsweep/internal/config"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
+	"driftsweep/internal/state/store"
+	"driftsweep/internal/sweep"
+)
+
+// PlanEvent asks for a sweep to be planned.
+type PlanEvent struct {
+	Sweep   string        `json:"sweep"`
+	Request sweep.Request `json:"request"`
+}
+
+// Planned tells the state machine where the batches are listed. It reads every field, so none is ever left out.
+type Planned struct {
+	Sweep       string `json:"sweep"`
+	Done        bool   `json:"done"`
+	Batches     int    `json:"batches"`
+	Bucket      string `json:"bucket"`
+	ItemsKey    string `json:"itemsKey"`
+	Concurrency int    `json:"concurrency"`
+	// First names a batch, for someone who runs the steps by hand.
+	First string `json:"first"`
+}
+
+// Plan runs the plan step.
+func (h *Handler) Plan(ctx context.Context, event PlanEvent) (Planned, error) {
+	engine, err := h.engine(event.Sweep)
+	if err != nil {
+		return Planned{}, err
+	}
+	settings, concurrency, err := h.Deployment.settings()
+	if err != nil {
+		return Planned{}, failed(engine.Log, &sweep.ScopeError{Cause: err})
+	}
+	if err := h.applyConfig(ctx, &settings); err != nil {
+		return Planned{}, failed(engine.Log, err)
+	}
+	if asked := event.Request; len(asked.Stacks)+len(asked.StackSets) > 0 {
+		settings.Scope = settings.Scope.Overlay(drift.Scope{Stacks: asked.Stacks, StackSets: asked.StackSets})
+		settings.Narrowed = true
+	}
+	batches, done, err := engine.Plan(ctx, event.Sweep, settings, h.until(ctx))
+	if err != nil {
+		return Planned{}, failed(engine.Log, err)
+	}
+	engine.Log.Info("planned", "done", done, "batches", len(batches))
+	planned := Planned{
+		Sweep: event.Sweep, Done: done, Batches: len(batches),
+		Bucket: h.Deployment.Bucket, ItemsKey: sweep.ItemsKey(event.Sweep), Concurrency: concurrency,
+	}
+	if len(batches) > 0 {
+		planned.First = batches[0]
+	}
+	return planned, nil
+}
+
+// applyConfig lays the deployed driftsweep.yaml over the template's parameters. A bad file must not
+// stop the sweep, and must not hide anything either.
+func (h *Handler) applyConfig(ctx context.Context, settings *sweep.Settings) error {
+	data, _, err := h.Engine.Store.Get(ctx, sweep.ConfigKey)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	file, err := config.Parse("driftsweep.yaml", data)
+	if err != nil {
+		file = config.Salvage(data)
+		settings.Notes = append(settings.Notes, drift.Note{Code: "config-invalid", Warning: true, Text: "The deployed config file is not valid, " +
+			"so this sweep ran without its ignore rules. Mend it with driftsweep config pull and config push. " + mask.Text(err.Error())})
+	}
+	// The functions' policies name the role, so only the template can change it.
+	file.Scope.Role = ""
+	settings.Scope, settings.Rules = settings.Scope.Overlay(file.Scope), file.Rules
+	settings.Notify = cmp.Or(file.Notify, settings.Notify)
+	settings.SkipChecks = slices.Concat(settings.SkipChecks, file.SkipChecks)
+	return nil
+}

@@ -1,0 +1,109 @@
+// Package message builds what is published to SNS: one message that gives each kind of
+// subscriber its own format, and that fits SNS whatever the report holds.
+package message
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/report/format"
+	"driftsweep/internal/report/wording"
+)
+
+// SNS takes 262,144 bytes for all formats together. The text and the event are each sent under two
+// keys, which leaves 42,000 bytes for Amazon Q, whose 8,000 can double twice over when encoded.
+const (
+	textLimit    = 50000
+	eventLimit   = 60000
+	subjectLimit = 99
+	// listLimit is more than could ever fit, and saves wording the rest.
+	listLimit = 300
+)
+
+// Message is ready for sns:Publish with MessageStructure set to json.
+type Message struct {
+	Subject string
+	Body    string
+}
+
+// body picks a format by the subscriber's protocol. Amazon Q subscribes over https.
+type body struct {
+	Default string `json:"default"`
+	Email   string `json:"email"`
+	Lambda  string `json:"lambda"`
+	SQS     string `json:"sqs"`
+	HTTPS   string `json:"https"`
+}
+
+// ForReport announces a finished sweep.
+func ForReport(r *drift.Report) Message {
+	s := wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: listLimit, NewsOnly: newsOnly(r.Sweep.Occasions)})
+	text := s.Fit(textLimit, func(s wording.Summary) int { return len(encode(format.Mail(s))) })
+	event := s.Fit(eventLimit, func(s wording.Summary) int { return len(encode(encode(reportEvent(s)))) })
+	return newMessage(subject(s.Sweep.Name, s.Headline), format.Mail(text), reportEvent(event), chatReport(s))
+}
+
+// ForFailure announces a sweep that could not finish.
+func ForFailure(f Failure) Message {
+	f = f.bounded()
+	return forNotice(f.Name, f.Notice(), Event{Type: TypeFailure, Failure: &f})
+}
+
+// ForTest shows that messages arrive. Name is the deployment's.
+func ForTest(name string, at time.Time) Message {
+	t := Test{Name: wording.Line(name, nameLength), At: at}
+	return forNotice(t.Name, t.Notice(), Event{Type: TypeTest, Test: &t})
+}
+
+func forNotice(name string, n wording.Notice, e Event) Message {
+	e.SchemaVersion, e.Source = SchemaVersion, Source
+	return newMessage(subject(name, n.Headline), format.MailNotice(n), e, chatNotice(n, e.Type))
+}
+
+func newMessage(subject, text string, e Event, chat notification) Message {
+	event := encode(e)
+	return Message{
+		Subject: subject,
+		Body:    encode(body{Default: text, Email: text, Lambda: event, SQS: event, HTTPS: encode(chat)}),
+	}
+}
+
+// newsOnly reports whether this is an ordinary night, on which nobody wants the known findings again.
+func newsOnly(occasions []drift.Occasion) bool {
+	return len(occasions) > 0 && !slices.ContainsFunc(occasions, func(o drift.Occasion) bool {
+		return o == drift.OnBaseline || o == drift.OnDigest || o == drift.OnDrift || o == drift.OnAlways
+	})
+}
+
+// subject shortens the deployment's name before it touches the verdict.
+func subject(name, headline string) string {
+	const shortestName = len("driftsweep")
+	name = ascii(wording.Source(name), max(shortestName, subjectLimit-len("[] ")-len(headline)))
+	return ascii("["+name+"] "+headline, subjectLimit)
+}
+
+func ascii(text string, limit int) string {
+	text = strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, text)
+	if len(text) > limit {
+		return text[:limit-len("...")] + "..."
+	}
+	return text
+}
+
+// encode leaves <, > and & as they are, where the default would spend six bytes on each.
+func encode(value any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	// Strings, numbers and the times of a sweep always encode.
+	_ = encoder.Encode(value)
+	return strings.TrimSuffix(out.String(), "\n")
+}

@@ -1,0 +1,210 @@
+package mrkdwn
+
+import (
+	"strings"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
+	"driftsweep/internal/report/wording"
+)
+
+// PartLimit is the most that one part holds: the length of a Slack section.
+const PartLimit = 3000
+
+const (
+	lineLimit   = 400
+	linkLimit   = 800
+	valueLength = 100
+	// valuesLimit is where a group's differences stop being added. One always fits a part.
+	valuesLimit = 700
+	// detailed is how many groups are shown in full. A phone has room for few; the rest get a line each.
+	detailed = 5
+)
+
+// Part is a piece of a message that a Slack block can hold.
+type Part struct {
+	Text string
+	// Small marks secondary matter, for small print where there is any.
+	Small bool
+	// Rule marks the start of a new subject.
+	Rule bool
+}
+
+// Shorten keeps no more of a summary than someone would scroll through in a chat.
+func Shorten(s wording.Summary) wording.Summary {
+	return s.Keep(wording.Lengths{Groups: 20, Resolved: 3, Unchecked: 5, Notes: 3})
+}
+
+// Title is a report's headline after a sign of its verdict. It is plain text, not markup.
+func Title(s wording.Summary) string {
+	sign := "🚨"
+	switch {
+	case s.Sweep.Status == drift.VerdictClean && (len(s.Notes) == 0 || !s.Notes[0].Warning):
+		sign = "✅"
+	case s.Counts.New+s.Counts.Changed == 0:
+		sign = "⚠️"
+	}
+	return sign + " " + s.Headline
+}
+
+// NoticeTitle is Title for a notice.
+func NoticeTitle(n wording.Notice) string {
+	if n.Trouble {
+		return "🚨 " + n.Headline
+	}
+	return "✅ " + n.Headline
+}
+
+// Report writes everything below a report's title.
+func Report(s wording.Summary) []Part {
+	var m message
+	m.add(Part{}, append(texts(s.Remarks), facts(s.Totals)...)...)
+	var others []string
+	for i, e := range s.Groups {
+		if i < detailed {
+			m.entry(e)
+		} else {
+			others = append(others, entryLine(e))
+		}
+	}
+	m.add(Part{Rule: true}, others...)
+	m.add(Part{}, Text(s.Known, lineLimit))
+	m.list("Could not be checked", gapLines(s.Unchecked))
+	m.list("Resolved", resolvedLines(s.Resolved))
+	m.add(Part{Rule: true}, noteLines(s.Notes)...)
+	m.add(Part{Rule: true, Small: true}, footer(s)...)
+	return m
+}
+
+// Notice writes everything below a notice's title.
+func Notice(n wording.Notice) []Part {
+	var m message
+	m.add(Part{}, Text(n.Text, 2000))
+	m.add(Part{}, append(facts(n.Facts), Link(n.Link, n.LinkLabel))...)
+	return m
+}
+
+type message []Part
+
+// add packs the lines that are not empty into as few parts as hold them.
+func (m *message) add(part Part, lines ...string) {
+	for _, line := range lines {
+		if len(part.Text)+1+len(line) > PartLimit && part.Text != "" {
+			*m = append(*m, part)
+			part = Part{Small: part.Small}
+		}
+		part.Text = wording.Join("\n", part.Text, line)
+	}
+	if part.Text != "" {
+		*m = append(*m, part)
+	}
+}
+
+func (m *message) list(title string, lines []string) {
+	if len(lines) > 0 {
+		m.add(Part{Rule: true}, append([]string{"*" + title + "*"}, lines...)...)
+	}
+}
+
+func (m *message) entry(e wording.Entry) {
+	m.add(Part{Rule: true},
+		dot(e.Severity)+wording.Join(": ", "*"+Text(e.Heading(), 120)+"*", Text(e.Why, lineLimit)),
+		Text(e.Title, lineLimit), labelled("Where", e.Where), values(e))
+	m.add(Part{Small: true}, append(facts(e.Facts),
+		labelled(e.Next.Label, e.Next.Text), wording.Join(" · ", Link(e.Link, "Open the stack"), Text(e.ID, 80)))...)
+}
+
+func dot(severity drift.Severity) string {
+	switch severity {
+	case drift.Critical:
+		return "🔴 "
+	case drift.High:
+		return "🟠 "
+	case drift.Medium:
+		return "🟡 "
+	}
+	return "🔵 "
+}
+
+// entryLine still names the dependent stacks, since they make a small change matter.
+func entryLine(e wording.Entry) string {
+	parts := []string{Text(e.Title, 200), Text(e.Where, 200)}
+	for _, f := range e.Facts {
+		if f.Label == wording.ImportedBy || f.Label == wording.ReadBy {
+			parts = append(parts, Text(strings.ToLower(f.Label)+" "+f.Text, 100))
+		}
+	}
+	return dot(e.Severity) + "*" + Text(e.Heading(), 120) + "*: " + wording.Join(" · ", parts...)
+}
+
+func values(e wording.Entry) string {
+	var lines []string
+	size := 0
+	for _, c := range e.Differences {
+		expected, actual := mask.Excerpt(c.Expected, c.Actual, valueLength)
+		line := Escape(c.Path, 300) + ": " + Escape(expected, 8*valueLength) + " → " + Escape(actual, 8*valueLength)
+		if c.Note != "" {
+			line += " (" + Escape(c.Note, 40) + ")"
+		}
+		if size += len(line) + 1; size > valuesLimit && len(lines) > 0 {
+			break
+		}
+		lines = append(lines, line)
+	}
+	if more := len(e.Differences) - len(lines) + e.MoreDifferences; more > 0 {
+		lines = append(lines, "and "+wording.Count(more, "more difference"))
+	}
+	return Block(lines)
+}
+
+func gapLines(gaps []wording.Gap) (lines []string) {
+	for _, g := range gaps {
+		lines = append(lines, "• "+wording.Join(" · ", Text(g.What+": "+g.Reason, lineLimit), Text(g.Scope(), 250)))
+	}
+	return lines
+}
+
+func resolvedLines(entries []wording.Entry) (lines []string) {
+	for _, e := range entries {
+		lines = append(lines, "• "+wording.Join(" · ", Text(e.Title, 200), Text(e.Where, 200)))
+	}
+	return lines
+}
+
+func noteLines(notes []drift.Note) (lines []string) {
+	for _, n := range notes {
+		lines = append(lines, labelled(wording.NoteLabel(n), n.Text))
+	}
+	return lines
+}
+
+func footer(s wording.Summary) []string {
+	lines := []string{s.Cut()}
+	if link := Link(s.Sweep.Link, "Open the whole report"); link != "" {
+		lines = append(lines, link)
+	} else if s.Cut() != "" || s.Known != "" || s.Sweep.Stored() {
+		lines = append(lines, facts([]wording.Fact{s.Sweep.Whole()})...)
+	}
+	return append(lines, Text(s.Sweep.Stamp(), lineLimit))
+}
+
+func facts(all []wording.Fact) (lines []string) {
+	for _, f := range all {
+		lines = append(lines, wording.Join(" · ", labelled(f.Label, f.Text), Link(f.Link, "Open")))
+	}
+	return lines
+}
+
+func labelled(label, text string) string {
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	return "*" + Text(label, 40) + ":* " + Text(text, lineLimit)
+}
+
+func texts(all []string) (lines []string) {
+	for _, text := range all {
+		lines = append(lines, Text(text, lineLimit))
+	}
+	return lines
+}

@@ -1,0 +1,80 @@
+// Package compose turns findings into a finished report, the same way for a sweep and for saved output.
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"driftsweep/internal/config/rules"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/report/advice"
+	"driftsweep/internal/report/group"
+)
+
+// Apply sorts open findings into the report's findings and its suppressed ones by the user's rules.
+// Rules that match nothing are worth a mention only after a look at everything.
+func Apply(r *drift.Report, ruleSet *rules.Set, open []drift.Finding, mentionUnused bool) {
+	for _, f := range open {
+		kept, suppressed := ruleSet.Apply(f)
+		if kept != nil {
+			r.Findings = append(r.Findings, *kept)
+		}
+		r.Suppressed = append(r.Suppressed, suppressed...)
+	}
+	r.Rules = ruleSet.InForce()
+	r.Notes = append(r.Notes, ruleSet.Notes(mentionUnused)...)
+}
+
+// Finish adds links, advice and account names, orders and groups the findings, and settles each target's status.
+func Finish(r *drift.Report, accountNames map[string]string) {
+	for _, findings := range [][]drift.Finding{r.Findings, r.Suppressed, r.Resolved} {
+		for i := range findings {
+			f := &findings[i]
+			f.Link, f.AccountName = drift.StackLink(f.Place, f.Kind), cmp.Or(accountNames[f.Account], f.AccountName)
+		}
+		slices.SortFunc(findings, worstFirst)
+	}
+	// A target is drifted by what this sweep saw, or by an open finding that a clean result says nothing about.
+	rechecked := map[string]bool{}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.NextSteps = advice.Steps(*f)
+		rechecked[f.StackID] = rechecked[f.StackID] || f.Rechecked
+	}
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		seen, open := rechecked[t.StackID]
+		switch {
+		case t.Status == drift.Unchecked:
+		case seen, open && t.Status == drift.Clean && len(t.Unreadable) == 0:
+			t.Status, t.Reason = drift.Drifted, ""
+		case len(t.Unreadable) > 0:
+			t.Status = drift.Partial
+		}
+		if len(t.Unreadable) > 0 {
+			t.Reason = unreadableReason(t.Unreadable)
+		}
+	}
+	slices.SortStableFunc(r.Notes, func(a, b drift.Note) int { return cmp.Compare(a.Code+a.Text, b.Code+b.Text) })
+	r.Groups = group.Findings(r.Findings)
+	r.Tally()
+}
+
+func unreadableReason(unreadable []drift.Unreadable) string {
+	switch first := unreadable[0]; {
+	case first.LogicalID == "":
+		return first.Reason
+	case len(unreadable) == 1:
+		return fmt.Sprintf("%s could not be read: %s", first.LogicalID, first.Reason)
+	}
+	return fmt.Sprintf("%d resources could not be read", len(unreadable))
+}
+
+func worstFirst(a, b drift.Finding) int {
+	if worse := cmp.Compare(b.Severity.Rank(), a.Severity.Rank()); worse != 0 {
+		return worse
+	}
+	return cmp.Or(drift.ComparePlaces(&a.Place, &b.Place), cmp.Compare(a.LogicalID, b.LogicalID),
+		cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason))
+}
