@@ -92,7 +92,7 @@ func TestTheSchemaListsEveryKeyAndChoice(t *testing.T) {
 }
 
 func TestTheDocsAndExampleNameEveryPresetAndCheck(t *testing.T) {
-	docs, example := read(t, "../../docs/configuration.md"), read(t, examplePath)
+	docs, example := read(t, "../../docs/reference/configuration.md"), read(t, examplePath)
 	for _, name := range rules.PresetNames() {
 		if !strings.Contains(docs, "`"+name+"`") || !strings.Contains(example, "- "+name) {
 			t.Errorf("the preset %s is not described", name)

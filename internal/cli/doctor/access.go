@@ -61,7 +61,7 @@ func (d *Doctor) checkPermissions(ctx context.Context) {
 		case cloud.Is(err, cloud.Denied) && d.Deployment != nil:
 			d.add(check, Warning, err.Error(), "Allow it if you want to run scan or stop yourself. The deployed functions have their own roles.")
 		case cloud.Is(err, cloud.Denied):
-			d.add(check, Failed, err.Error(), "Allow it for your credentials. docs/security.md lists what scan needs.")
+			d.add(check, Failed, err.Error(), "Allow it for your credentials. docs/reference/security.md lists what scan needs.")
 		case cloud.Is(err, cloud.Transient), cloud.Is(err, cloud.BadCredentials):
 			d.add(check, Failed, err.Error(), "Check the Region and the network, and try again.")
 		default:

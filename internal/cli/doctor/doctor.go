@@ -74,7 +74,7 @@ func (d *Doctor) add(check string, status Status, detail, fix string) {
 
 // cannotCheck records a check that the caller's own access prevented.
 func (d *Doctor) cannotCheck(check string, err error) {
-	d.add(check, Failed, err.Error(), "Give your credentials the operator policy in docs/operations.md.")
+	d.add(check, Failed, err.Error(), "Give your credentials the operator policy in docs/guides/operations.md.")
 }
 
 func (d *Doctor) checkConfig(ctx context.Context) {
