@@ -23,6 +23,8 @@ const (
 	UnappliedInit    Kind = "unapplied-init"
 	MissingReference Kind = "missing-reference"
 	StaleReference   Kind = "stale-reference"
+	UndeclaredAccess Kind = "undeclared-access"
+	UndeclaredChange Kind = "undeclared-change"
 )
 
 // Kinds lists every kind of finding.
@@ -93,6 +95,8 @@ type Place struct {
 	RootStack string `json:"rootStack,omitempty"`
 	// Admin says where the StackSet lives, which is rarely where the instance does.
 	Admin SetAdmin `json:"stackSetAdmin,omitzero"`
+	// Owner is the team that hears about the stack. Like AccountName it is set only in a finished report.
+	Owner string `json:"owner,omitempty"`
 }
 
 // ComparePlaces orders places by account, Region and name.
@@ -135,6 +139,8 @@ type Difference struct {
 	Cut bool `json:"cut,omitempty"`
 	// Fingerprint is a keyed hash of the path and the unmasked values.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Likeness is a keyed hash of hidden values without their account's own names, by which they are grouped.
+	Likeness string `json:"likeness,omitempty"`
 }
 
 // Finding is one resource that needs attention, for one kind of reason.
@@ -154,6 +160,8 @@ type Finding struct {
 	PhysicalID   string       `json:"physicalId"`
 	ResourceType string       `json:"resourceType"`
 	Differences  []Difference `json:"differences"`
+	// ConstructPath is the resource's place in a CDK app.
+	ConstructPath string `json:"constructPath,omitempty"`
 	// Detail is a sentence or two for findings that the differences alone do not explain.
 	Detail string `json:"detail,omitempty"`
 	// Fingerprint identifies one particular change, so that a rule can accept it and no later one.
