@@ -51,6 +51,7 @@ func (r *reader) sections(file *File) []field {
 		{"presets", func(n *yaml.Node) { file.Rules.Presets = r.presets(n) }},
 		{"severity", func(n *yaml.Node) { file.Rules.Severity = ruleList(r, n, "severity", r.severityRule) }},
 		{"ignore", func(n *yaml.Node) { file.Rules.Ignore = ruleList(r, n, "ignore", r.ignoreRule) }},
+		{"unreadable", func(n *yaml.Node) { file.Rules.Unreadable = ruleList(r, n, "unreadable", r.unreadableRule) }},
 	}
 }
 

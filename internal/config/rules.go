@@ -26,7 +26,7 @@ func ruleList[T any](r *reader, n *yaml.Node, section string, read func(*yaml.No
 
 func (r *reader) ignoreRule(n *yaml.Node) drift.IgnoreRule {
 	rule := drift.IgnoreRule{Line: n.Line}
-	sound := r.rule(n, "an ignore rule", &rule.Match,
+	sound := r.rule(n, "an ignore rule", &rule.Match, nil,
 		field{"reason", func(n *yaml.Node) { rule.Reason, _ = r.scalar(n, "reason") }},
 		field{"upTo", func(n *yaml.Node) { rule.UpTo = choice(r, n, "upTo", drift.Severities()) }},
 		field{"until", func(n *yaml.Node) { rule.Until, _ = r.checked(n, "until", normalDate) }},
@@ -37,9 +37,21 @@ func (r *reader) ignoreRule(n *yaml.Node) drift.IgnoreRule {
 	return rule
 }
 
+func (r *reader) unreadableRule(n *yaml.Node) drift.IgnoreRule {
+	rule := drift.IgnoreRule{Line: n.Line}
+	sound := r.rule(n, "an unreadable rule", &rule.Match, []string{"kind", "path", "fingerprint"},
+		field{"reason", func(n *yaml.Node) { rule.Reason, _ = r.scalar(n, "reason") }},
+		field{"until", func(n *yaml.Node) { rule.Until, _ = r.checked(n, "until", normalDate) }},
+	)
+	if sound && rule.Reason == "" {
+		r.fail(n, `an unreadable rule needs a reason: add "reason: why it may go unchecked"`)
+	}
+	return rule
+}
+
 func (r *reader) severityRule(n *yaml.Node) drift.SeverityRule {
 	rule := drift.SeverityRule{Line: n.Line}
-	sound := r.rule(n, "a severity rule", &rule.Match,
+	sound := r.rule(n, "a severity rule", &rule.Match, nil,
 		field{"severity", func(n *yaml.Node) { rule.Severity = choice(r, n, "severity", drift.Severities()) }},
 		field{"reason", func(n *yaml.Node) { rule.Reason, _ = r.scalar(n, "reason") }},
 	)
@@ -49,11 +61,14 @@ func (r *reader) severityRule(n *yaml.Node) drift.SeverityRule {
 	return rule
 }
 
-// rule reads a rule's selectors and its other fields, and reports whether they had no problem.
-func (r *reader) rule(n *yaml.Node, what string, match *drift.Match, others ...field) bool {
+// rule reads a rule's selectors, less those that it goes without, and its other fields, and reports whether they had no problem.
+func (r *reader) rule(n *yaml.Node, what string, match *drift.Match, without []string, others ...field) bool {
 	before := len(r.problems)
 	var fields []field
 	for _, selector := range rules.Selectors(match) {
+		if slices.Contains(without, selector.Key) {
+			continue
+		}
 		fields = append(fields, field{selector.Key, func(n *yaml.Node) {
 			// Reading an empty selector as "any" would widen the rule unnoticed.
 			if len(items(n)) == 0 {

@@ -27,7 +27,7 @@ func Salvage(data []byte) File {
 	var r reader
 	for _, section := range r.sections(&file) {
 		// Of two sections with the same name, neither is known to be the one meant.
-		if section.key == "ignore" || len(values[section.key]) != 1 {
+		if section.key == "ignore" || section.key == "unreadable" || len(values[section.key]) != 1 {
 			continue
 		}
 		before := file

@@ -5,6 +5,10 @@ type Rules struct {
 	Presets  []string       `json:"presets"`
 	Ignore   []IgnoreRule   `json:"ignore"`
 	Severity []SeverityRule `json:"severity"`
+	// Unreadable accepts resources that cannot be read. Its rules select by place, type and logical id alone.
+	Unreadable []IgnoreRule `json:"unreadable,omitempty"`
+	// Reveal shows values that are hidden by default.
+	Reveal []RevealRule `json:"reveal,omitempty"`
 }
 
 // Match selects findings. Each field is a list of globs of which one must match;
@@ -16,7 +20,9 @@ type Match struct {
 	Stack     []string `json:"stack,omitempty"`
 	Type      []string `json:"type,omitempty"`
 	LogicalID []string `json:"logicalId,omitempty"`
-	Kind      []string `json:"kind,omitempty"`
+	// ConstructPath selects by a resource's place in a CDK app, with everything below it.
+	ConstructPath []string `json:"constructPath,omitempty"`
+	Kind          []string `json:"kind,omitempty"`
 	// Path selects differences, so a rule that has one never matches a deletion.
 	Path []string `json:"path,omitempty"`
 	// Fingerprint selects one particular change.
@@ -31,6 +37,9 @@ type IgnoreRule struct {
 	Reason string   `json:"reason"`
 	// Until is the last day (YYYY-MM-DD, UTC) on which the rule applies.
 	Until string `json:"until,omitempty"`
+	// By and Ticket say who accepted the drift, and where that is recorded.
+	By     string `json:"by,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
 	// Line is where the rule starts in its file.
 	Line int `json:"line,omitempty"`
 }
@@ -41,4 +50,11 @@ type SeverityRule struct {
 	Severity Severity `json:"severity"`
 	Reason   string   `json:"reason,omitempty"`
 	Line     int      `json:"line,omitempty"`
+}
+
+// RevealRule shows the values at the matching paths, apart from what looks like a secret.
+type RevealRule struct {
+	Match
+	Reason string `json:"reason,omitempty"`
+	Line   int    `json:"line,omitempty"`
 }

@@ -11,8 +11,8 @@ import (
 
 	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/drift/identity"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/report/group"
 )
 
 // Resource judges one drift result. open holds what needs attention and proven what was set aside;
@@ -26,7 +26,7 @@ func Resource(m mask.Masker, place drift.Place, r drift.Resource) (open, proven 
 		open.Severity, open.Why = rated.severity, rated.why
 		return open, nil
 	case drift.StatusModified:
-		return newSubject(place, r).judge(m, place, r)
+		return newSubject(place, r).judgeModified(m, place, r)
 	}
 	return nil, nil
 }
@@ -76,45 +76,54 @@ func newSubject(place drift.Place, r drift.Resource) *subject {
 
 func (s *subject) hasDocuments() bool { return s.expected != nil }
 
-func (s *subject) judge(m mask.Masker, place drift.Place, r drift.Resource) (open, proven *drift.Finding) {
-	open, proven = newFinding(place, drift.Modified, r), newFinding(place, drift.Modified, r)
-	proven.SuppressedBy, proven.Severity, proven.Why = drift.ByProof, drift.Low, "no real change"
-	differences := r.Differences
-	if len(differences) == 0 {
-		if differences = s.differencesFromDocuments(); len(differences) == 0 {
+func (s *subject) judgeModified(m mask.Masker, place drift.Place, r drift.Resource) (open, proven *drift.Finding) {
+	open, proven = newFindings(place, drift.Modified, r)
+	if len(r.Differences) == 0 {
+		if r.Differences = s.differencesFromDocuments(); len(r.Differences) == 0 {
 			return s.judgeWithoutDifferences(open, proven)
 		}
 		open.Detail = "CloudFormation listed no differences, so these come from comparing its property documents."
 	}
-	for _, d := range differences {
+	return s.judge(m, r, open, proven)
+}
+
+func newFindings(place drift.Place, kind drift.Kind, r drift.Resource) (open, proven *drift.Finding) {
+	open, proven = newFinding(place, kind, r), newFinding(place, kind, r)
+	proven.SuppressedBy, proven.Severity, proven.Why = drift.ByProof, drift.Low, "no real change"
+	return open, proven
+}
+
+// judge shares the resource's differences out between the two findings.
+func (s *subject) judge(m mask.Masker, r drift.Resource, open, proven *drift.Finding) (*drift.Finding, *drift.Finding) {
+	for _, d := range r.Differences {
 		s.changes = append(s.changes, s.changeOf(d))
 	}
-	sealer := m.For(r.Type, property.Decode(r.Expected), property.Decode(r.Actual))
+	sealer, own := m.For(open, property.Decode(r.Expected), property.Decode(r.Actual)), identity.Of(open.Place, r.PhysicalID)
 	var reasons proof
-	for i, d := range differences {
+	for i, d := range r.Differences {
 		if why, ok := s.prove(s.changes[i]); ok {
 			d.Severity, d.Why = drift.Low, why.String()
 			proven.Differences, reasons = append(proven.Differences, sealer.Seal(d)), reasons.and(why...)
 			continue
 		}
 		rated := s.assess(s.changes[i].opened())
-		d.Severity, d.Why, d.Preset = rated.severity, rated.why, rated.preset
-		open.Differences = append(open.Differences, sealForGrouping(sealer, group.IdentityOf(place, r.PhysicalID), d))
+		d.Severity, d.Why, d.Preset, d.Likeness = rated.severity, rated.why, rated.preset, likeness(sealer, own, d)
+		open.Differences = append(open.Differences, sealer.Seal(d))
 	}
 	open.RateByDifferences()
 	proven.Reason = reasons.String()
 	return unlessEmpty(open), unlessEmpty(proven)
 }
 
-// sealForGrouping fingerprints hidden values without their account's own names. Grouping has only the
-// fingerprint to go by, and would otherwise see a different change in every account.
-func sealForGrouping(sealer mask.Sealer, identity group.Identity, d drift.Difference) drift.Difference {
-	sealed := sealer.Seal(d)
-	if sealed.Masked || sealed.Cut {
-		d.Expected, d.Actual = identity.GeneralizeJSON(d.Expected, d.Actual)
-		sealed.Fingerprint = sealer.Seal(d).Fingerprint
+// likeness hashes values without their account's own names, and is empty if they hold none. Grouping
+// has only a hash to go by where values are hidden, and would otherwise see another change in every account.
+// Shown values get one too, so that it does not come and go with the masking.
+func likeness(sealer mask.Sealer, own identity.Identity, d drift.Difference) string {
+	general := d
+	if general.Expected, general.Actual = own.GeneralizeJSON(d.Expected, d.Actual); general == d {
+		return ""
 	}
-	return sealed
+	return sealer.Fingerprint(general)
 }
 
 func unlessEmpty(f *drift.Finding) *drift.Finding {

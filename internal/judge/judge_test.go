@@ -137,3 +137,36 @@ func TestAProofThatNeedsTheAccountNeedsToKnowIt(t *testing.T) {
 		t.Error("an ARN was matched with no account to compare it with")
 	}
 }
+
+func TestAnyTwoDocumentsCanBeJudged(t *testing.T) {
+	judge := func(expected, actual string) (open, proven *drift.Finding) {
+		r := drift.Resource{LogicalID: "Role", Type: "AWS::IAM::Role", Expected: shorthand.Replace(expected), Actual: shorthand.Replace(actual)}
+		return Documents(mask.New([]byte("key")), home, drift.UndeclaredAccess, r)
+	}
+	open, proven := judge("", `{'ManagedPolicyArns':['arn:aws:iam::aws:policy/AdministratorAccess','other'],'Policies':[],'Password':'hush'}`)
+	if open.Kind != drift.UndeclaredAccess || open.Severity != drift.Critical || len(open.Differences) != 3 ||
+		open.Differences[0].Path != "/ManagedPolicyArns/0" || open.Differences[2].Actual != mask.Placeholder {
+		t.Errorf("open = %+v", open)
+	}
+	if proven.Kind != drift.UndeclaredAccess || proven.Reason != reasonEmpty {
+		t.Errorf("proven = %+v", proven)
+	}
+	if open, proven := judge(`{'Path':'/'}`, `{'Path':'/'}`); open != nil || proven != nil {
+		t.Errorf("identical documents gave %+v, %+v", open, proven)
+	}
+	if open, _ := judge(`{}`, `{'Path':`); open == nil {
+		t.Error("a damaged document was taken for an empty one")
+	}
+}
+
+func TestOnlyTheLikenessLeavesOutTheAccount(t *testing.T) {
+	in := func(account string) drift.Difference {
+		r := edit{"Lambda::Function", "/Environment/Variables/QUEUE", "a-" + account, "b-" + account}.resource()
+		open, _ := Resource(mask.New([]byte("key")), drift.Place{Account: account}, r)
+		return open.Differences[0]
+	}
+	a, b := in("111111111111"), in("222222222222")
+	if a.Fingerprint == b.Fingerprint || a.Likeness != b.Likeness || a.Likeness == "" {
+		t.Errorf("%+v\n%+v", a, b)
+	}
+}

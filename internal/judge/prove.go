@@ -118,8 +118,12 @@ func (s *subject) differencesFromDocuments() []drift.Difference {
 	if !s.hasDocuments() {
 		return nil
 	}
+	return asDifferences(s.unproved(change{nil, s.expected, s.actual}))
+}
+
+func asDifferences(changes []change) []drift.Difference {
 	var differences []drift.Difference
-	for _, c := range s.unproved(change{nil, s.expected, s.actual}) {
+	for _, c := range changes {
 		d := drift.Difference{
 			Path: c.path.String(), Type: drift.NotEqual,
 			Expected: property.Encode(c.expected), Actual: property.Encode(c.actual),

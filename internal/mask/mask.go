@@ -22,10 +22,18 @@ const maxStored = 4096
 // Masker fingerprints and masks differences. It is safe for concurrent use.
 type Masker struct {
 	key []byte
+	// reveals, unless nil, picks the paths that the user wants to read.
+	reveals func(f *drift.Finding, path string) bool
 }
 
 // New returns a Masker whose hashes can be compared only with others made with the same key.
 func New(key []byte) Masker { return Masker{key: slices.Clone(key)} }
+
+// Revealing returns a Masker that shows the values at the chosen paths, apart from what looks like a secret.
+func (m Masker) Revealing(chosen func(f *drift.Finding, path string) bool) Masker {
+	m.reveals = chosen
+	return m
+}
 
 // Hash returns a short keyed hash. Without the key it cannot be used to test guesses at a secret.
 func (m Masker) Hash(parts ...string) string {
@@ -47,23 +55,23 @@ func Value(resourceType, path, value string) (shown string, masked bool) {
 
 // Seal makes a difference safe to keep: it fingerprints the values, masks them, and cuts long ones.
 func (m Masker) Seal(resourceType string, d drift.Difference) drift.Difference {
-	return m.For(resourceType, nil, nil).Seal(d)
+	return m.For(&drift.Finding{ResourceType: resourceType}, nil, nil).Seal(d)
 }
 
 // Sealer seals the differences of one resource, and uses its property documents to find more
 // secrets: it sees the Name beside a Value, and a password that turns up in a second place.
 type Sealer struct {
 	masker           Masker
-	resourceType     string
+	finding          *drift.Finding
 	expected, actual any
 	known            []string
 	// template is the expected document, if it hides values that the actual one may show.
 	template any
 }
 
-// For returns a Sealer for a resource with these decoded property documents, which may be nil.
-func (m Masker) For(resourceType string, expected, actual any) Sealer {
-	s := Sealer{masker: m, resourceType: resourceType, expected: expected, actual: actual, known: namedSecrets(expected, actual)}
+// For returns a Sealer for a finding's resource with these decoded property documents, which may be nil.
+func (m Masker) For(f *drift.Finding, expected, actual any) Sealer {
+	s := Sealer{masker: m, finding: f, expected: expected, actual: actual, known: namedSecrets(expected, actual)}
 	if hidesValues(expected) {
 		s.template = expected
 	}
@@ -75,7 +83,7 @@ func (s Sealer) Seal(d drift.Difference) drift.Difference {
 	path := property.Locate(d.Path, s.expected, s.actual)
 	d.Fingerprint = s.masker.fingerprint(path, d)
 
-	w := walker{resourceType: s.resourceType, known: s.known}
+	w := walker{resourceType: s.finding.ResourceType, known: s.known}
 	expected := w.side(path, d.Expected, s.expected, s.actual)
 	w.public = publicLeaves(d.Expected, path, s.template)
 	actual := w.side(path, d.Actual, s.actual, s.expected)
@@ -85,6 +93,11 @@ func (s Sealer) Seal(d drift.Difference) drift.Difference {
 	d.Expected, d.Actual = Excerpt(expected, actual, maxStored)
 	d.Cut = d.Cut || d.Expected != expected || d.Actual != actual
 	return d
+}
+
+// Fingerprint is the keyed hash that Seal gives a difference. No choice about masking affects it.
+func (s Sealer) Fingerprint(d drift.Difference) string {
+	return s.masker.fingerprint(property.Locate(d.Path, s.expected, s.actual), d)
 }
 
 // fingerprint leaves out the index of an added or removed item, which shifts as its neighbours come

@@ -183,7 +183,7 @@ func TestSealUsesTheDocuments(t *testing.T) {
 		"a reference that moved": {
 			`{"Hosts":["a","{{resolve:ssm:/h}}"]}`, `{"Hosts":["hush-hush","a"]}`, "/Hosts/0", "a", "hush-hush"},
 	} {
-		sealer := New(nil).For("AWS::Any::Type", property.Decode(c.expected), property.Decode(c.actual))
+		sealer := New(nil).For(&drift.Finding{ResourceType: "AWS::Any::Type"}, property.Decode(c.expected), property.Decode(c.actual))
 		got := sealer.Seal(drift.Difference{Path: c.path, Type: drift.NotEqual, Expected: c.from, Actual: c.to})
 		if strings.Contains(got.Actual, "hush") || !got.Masked {
 			t.Errorf("%s: got %+v", name, got)

@@ -14,6 +14,8 @@ type walker struct {
 	known []string
 	// public, unless nil, holds the only leaves that may be shown.
 	public property.Set
+	// stored values were masked once with their documents at hand, so a lack of those is no cause for doubt.
+	stored bool
 }
 
 // side masks one side of a difference. The documents, its own first, show what surrounds the value.
@@ -37,7 +39,7 @@ func (w walker) side(path property.Path, text string, documents ...any) string {
 
 // value returns the value with its secrets replaced, and whether it had any.
 func (w walker) value(at zone, path property.Path, value any) (any, bool) {
-	if value == nil || value == "" {
+	if value == nil || value == "" || value == Placeholder {
 		return value, false
 	}
 	if at == opaque {

@@ -75,13 +75,13 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 		return variables
 	case lower == "environment" || lower == "env":
 		return environment
-	case isPairValue(key) && secretPair(path, holders):
+	case isPairValue(key) && (len(holders) > 0 || !w.stored) && secretPair(path, holders):
 		return opaque
 	case parent == credential, SecretName(conditionKey(path)),
 		slices.ContainsFunc(holders, func(holder any) bool { return secretArgument(path, holder) }),
 		isRequestHeader(path), key == "Resource" && path.Parent().Last() == "Auth":
 		return credential
-	case len(holders) == 0 && isArgument(path):
+	case len(holders) == 0 && !w.stored && isArgument(path):
 		return loneArgument
 	case key == "InvocationEndpoint", key == "Endpoint" && strings.HasPrefix(w.resourceType, "AWS::SNS::"):
 		return endpoint

@@ -94,7 +94,8 @@ func (m *matcher) matchesChange(f *drift.Finding, d *drift.Difference) bool {
 		return false
 	}
 	return m.fingerprints.empty() || matchesPresent(m.fingerprints, f.Fingerprint) ||
-		d != nil && matchesPresent(m.fingerprints, d.Fingerprint)
+		// The first release gave out the likeness of a hidden value as its fingerprint.
+		d != nil && (matchesPresent(m.fingerprints, d.Fingerprint) || matchesPresent(m.fingerprints, d.Likeness))
 }
 
 // coversPath accepts a rule's path and all below it. A difference above it is not covered, because

@@ -2,6 +2,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,15 +22,19 @@ const (
 // Set is the rules in force at one moment. It remembers which have matched, so it is not safe
 // for concurrent use.
 type Set struct {
-	presets  []string
-	ignore   []ignoreRule
-	severity []severityRule
-	expired  []drift.IgnoreRule
+	presets    []string
+	ignore     []ignoreRule
+	severity   []severityRule
+	unreadable []ignoreRule
+	reveal     []drift.RevealRule
+	expired    []ignoreRule
 }
 
 type ignoreRule struct {
 	drift.IgnoreRule
 	*matcher
+	// section is where the file has the rule: ignore or unreadable.
+	section string
 }
 
 type severityRule struct {
@@ -39,16 +44,18 @@ type severityRule struct {
 
 // Compile checks the rules and leaves out those that expired before now.
 func Compile(r drift.Rules, now time.Time) (*Set, error) {
-	set := &Set{presets: slices.Clone(r.Presets)}
+	set := &Set{presets: slices.Clone(r.Presets), reveal: r.Reveal}
 	for _, name := range r.Presets {
 		if !slices.Contains(PresetNames(), name) {
 			return nil, fmt.Errorf("%q is not a preset: use %s", name, strings.Join(PresetNames(), ", "))
 		}
 	}
-	for _, rule := range r.Ignore {
-		if err := set.addIgnore(rule, now); err != nil {
-			return nil, fmt.Errorf("%s: %w", describe("ignore", rule.Line, rule.Reason), err)
-		}
+	var err error
+	if set.ignore, err = set.current("ignore", r.Ignore, now); err != nil {
+		return nil, err
+	}
+	if set.unreadable, err = set.current("unreadable", r.Unreadable, now); err != nil {
+		return nil, err
 	}
 	for _, rule := range r.Severity {
 		if err := set.addSeverity(rule); err != nil {
@@ -67,28 +74,53 @@ func PresetNames() []string {
 	return names
 }
 
-func (s *Set) addIgnore(rule drift.IgnoreRule, now time.Time) error {
-	m, err := newMatcher(rule.Match)
+// current compiles a section's rules, and puts the expired ones aside.
+func (s *Set) current(section string, all []drift.IgnoreRule, now time.Time) ([]ignoreRule, error) {
+	var current []ignoreRule
+	for _, given := range all {
+		rule := ignoreRule{IgnoreRule: given, section: section}
+		if err := rule.compile(); err != nil {
+			return nil, fmt.Errorf("%s: %w", rule.describe(), err)
+		}
+		if rule.endsBefore(now) {
+			s.expired = append(s.expired, rule)
+		} else {
+			current = append(current, rule)
+		}
+	}
+	return current, nil
+}
+
+func (r *ignoreRule) compile() (err error) {
+	r.matcher, err = newMatcher(r.Match)
 	switch {
 	case err != nil:
 		return err
-	case SelectsAll(rule.Match):
+	case SelectsAll(r.Match):
 		return errors.New("it would hide every finding: give it a selector such as stack or path")
-	case strings.TrimSpace(rule.Reason) == "":
+	case strings.TrimSpace(r.Reason) == "":
 		return errors.New("it needs a reason")
 	}
-	if rule.Until != "" {
-		lastDay, err := time.Parse(time.DateOnly, rule.Until)
-		if err != nil {
-			return fmt.Errorf("until %q is not a date: write it as YYYY-MM-DD", rule.Until)
-		}
-		if !now.Before(lastDay.AddDate(0, 0, 1)) {
-			s.expired = append(s.expired, rule)
-			return nil
+	if _, err := time.Parse(time.DateOnly, r.Until); err != nil && r.Until != "" {
+		return fmt.Errorf("until %q is not a date: write it as YYYY-MM-DD", r.Until)
+	}
+	return nil
+}
+
+func (r ignoreRule) endsBefore(t time.Time) bool {
+	return r.Until != "" && r.Until < t.UTC().Format(time.DateOnly)
+}
+
+// AcceptsUnreadable reports whether the user has accepted that a resource cannot be read, and why.
+// With no logical id or type, only a rule that selects by place alone can match.
+func (s *Set) AcceptsUnreadable(place drift.Place, logicalID, resourceType string) (reason string, ok bool) {
+	f := drift.Finding{Place: place, LogicalID: logicalID, ResourceType: resourceType}
+	for _, rule := range s.unreadable {
+		if rule.matchesResource(&f) {
+			rule.used, reason = true, cmp.Or(reason, rule.explanation())
 		}
 	}
-	s.ignore = append(s.ignore, ignoreRule{rule, m})
-	return nil
+	return reason, reason != ""
 }
 
 func (s *Set) addSeverity(rule drift.SeverityRule) error {
@@ -106,7 +138,10 @@ func (s *Set) addSeverity(rule drift.SeverityRule) error {
 // InForce returns the rules that Apply uses, for the record.
 func (s *Set) InForce() drift.Rules {
 	inForce := drift.Rules{
-		Presets: append([]string{}, s.presets...), Ignore: []drift.IgnoreRule{}, Severity: []drift.SeverityRule{},
+		Presets: append([]string{}, s.presets...), Ignore: []drift.IgnoreRule{}, Severity: []drift.SeverityRule{}, Reveal: s.reveal,
+	}
+	for _, rule := range s.unreadable {
+		inForce.Unreadable = append(inForce.Unreadable, rule.IgnoreRule)
 	}
 	for _, rule := range s.ignore {
 		inForce.Ignore = append(inForce.Ignore, rule.IgnoreRule)
@@ -124,21 +159,23 @@ func (s *Set) Notes(mentionUnused bool) []drift.Note {
 	for _, rule := range s.expired {
 		notes = append(notes, drift.Note{Code: NoteExpired, Warning: true, Text: fmt.Sprintf(
 			"The %s expired after %s and no longer applies. Remove it or extend it.",
-			describe("ignore", rule.Line, rule.Reason), rule.Until)})
+			rule.describe(), rule.Until)})
 	}
 	noteIfUnused := func(m *matcher, description string) {
 		if mentionUnused && !m.used {
 			notes = append(notes, drift.Note{Code: NoteUnused, Text: "The " + description + " matches nothing."})
 		}
 	}
-	for _, rule := range s.ignore {
-		noteIfUnused(rule.matcher, describe("ignore", rule.Line, rule.Reason))
+	for _, rule := range slices.Concat(s.ignore, s.unreadable) {
+		noteIfUnused(rule.matcher, rule.describe())
 	}
 	for _, rule := range s.severity {
 		noteIfUnused(rule.matcher, describe("severity", rule.Line, rule.Reason))
 	}
 	return notes
 }
+
+func (r ignoreRule) describe() string { return describe(r.section, r.Line, r.Reason) }
 
 func describe(section string, line int, reason string) string {
 	text := section + " rule"

@@ -10,7 +10,7 @@ import (
 // layers lists the packages, lowest first. A package imports only from its own layer and those before it.
 // A name that ends in a slash stands for the packages of that folder that are not listed themselves.
 var layers = [][]string{
-	{"clock", "parallel", "textfile", "drift", "state/store", "cfn/"},
+	{"clock", "parallel", "textfile", "drift/", "state/store", "cfn/"},
 	{"cloud", "mask", "judge", "report/group", "report/advice", "state", "config/"},
 	{"check/", "report/", "notify/", "testkit/"},
 	{"sweep", "cli/progress", "lambda/handler"},

@@ -69,7 +69,7 @@ func appendSeen(findings []drift.Finding, f *drift.Finding, at time.Time) []drif
 	}
 	f.FirstSeen, f.LastSeen = at, at
 	for i := range f.Differences {
-		f.Differences[i].Fingerprint = ""
+		f.Differences[i].Fingerprint, f.Differences[i].Likeness = "", ""
 	}
 	return append(findings, *f)
 }

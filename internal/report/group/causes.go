@@ -7,12 +7,10 @@ import (
 	"strings"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/drift/identity"
 )
 
-var (
-	timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?`)
-	readable  = strings.NewReplacer(opening, "<", closing, ">")
-)
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?`)
 
 // Cause is one reason and the targets that share it.
 type Cause struct {
@@ -44,7 +42,7 @@ func Incomplete(targets []drift.Target) []Cause {
 			at, index[k] = len(found), len(found)
 			found = append(found, Cause{Reason: reason, Partly: k.partly})
 		} else if found[at].Reason != reason {
-			found[at].Reason = readable.Replace(k.reason)
+			found[at].Reason = identity.Readable(k.reason)
 		}
 		found[at].Targets = append(found[at].Targets, t)
 	}
@@ -72,11 +70,9 @@ func reasonOf(t *drift.Target) string {
 }
 
 func generalReason(t *drift.Target, reason string) string {
-	own := IdentityOf(t.Place, "")
-	own.names.add(t.StackSet, "StackSet")
-	general := replaceUUIDs(own.generalize(reason))
+	general := identity.WithoutUUIDs(identity.Of(t.Place, "").With(t.StackSet, "StackSet").Text(reason))
 	if strings.Contains(general, ":") {
-		general = timestamp.ReplaceAllLiteralString(general, placeholder("time"))
+		general = timestamp.ReplaceAllLiteralString(general, identity.Placeholder("time"))
 	}
 	return general
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/drift/identity"
 )
 
 // Cluster is a group with its findings at hand, the most pressing first.
@@ -92,14 +93,14 @@ func newCluster(id string, members []*drift.Finding) Cluster {
 
 // changeID names what happened, leaving out where.
 func changeID(f *drift.Finding) string {
-	own := IdentityOf(f.Place, f.PhysicalID)
-	parts := []string{string(f.Kind), f.ResourceType, own.generalize(f.LogicalID)}
+	own := identity.Of(f.Place, f.PhysicalID)
+	parts := []string{string(f.Kind), f.ResourceType, own.Text(f.LogicalID)}
 	if len(f.Differences) == 0 || f.LogicalID == "" {
 		// Two deleted resources named Bucket, or two instances left behind, are alike only in the same template.
 		parts = append(parts, origin(&f.Place))
 	}
 	if len(f.Differences) == 0 {
-		parts = append(parts, own.generalize(f.Detail))
+		parts = append(parts, own.Text(f.Detail))
 	}
 	changes := make([]string, len(f.Differences))
 	for i, d := range f.Differences {
@@ -109,17 +110,17 @@ func changeID(f *drift.Finding) string {
 	return drift.ShortID("g", append(parts, changes...)...)
 }
 
-func differenceKey(own Identity, d drift.Difference) string {
+func differenceKey(own identity.Identity, d drift.Difference) string {
 	path := d.Path
 	if parent := strings.TrimRight(path, "0123456789"); d.Type == drift.Add && strings.HasSuffix(parent, "/") {
 		// Where an added item lands depends on what else each account's list holds.
 		path = parent
 	}
 	expected, actual := own.Generalize(d.Expected, d.Actual)
-	parts := []string{own.generalize(path), d.Type, expected, actual}
+	parts := []string{own.Text(path), d.Type, expected, actual}
 	if d.Masked || d.Cut {
 		// What is hidden may differ although what is shown does not.
-		parts = append(parts, d.Fingerprint)
+		parts = append(parts, cmp.Or(d.Likeness, d.Fingerprint))
 	}
 	var key strings.Builder
 	for _, part := range parts {
@@ -130,8 +131,8 @@ func differenceKey(own Identity, d drift.Difference) string {
 
 // origin names the template that a stack came from, as nearly as its place tells.
 func origin(p *drift.Place) string {
-	anywhere := IdentityOf(drift.Place{Account: p.Account, Region: p.Region}, "")
-	return replaceUUIDs(anywhere.generalize(cmp.Or(p.StackSet, p.RootStack, p.Stack)))
+	anywhere := identity.Of(drift.Place{Account: p.Account, Region: p.Region}, "")
+	return identity.WithoutUUIDs(anywhere.Text(cmp.Or(p.StackSet, p.RootStack, p.Stack)))
 }
 
 func title(f *drift.Finding) string {

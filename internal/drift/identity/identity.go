@@ -1,7 +1,10 @@
-package group
+// Package identity takes a resource's own account, Region, stack and id out of its values,
+// so that the same change reads the same wherever it was made.
+package identity
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,8 +44,8 @@ type name struct{ text, placeholder string }
 
 type names []name
 
-// IdentityOf collects the names of a place and, if there is one, of a resource in it.
-func IdentityOf(p drift.Place, physicalID string) Identity {
+// Of collects the names of a place and, if there is one, of a resource in it.
+func Of(p drift.Place, physicalID string) Identity {
 	id := Identity{stack: p.Stack}
 	id.ids.add(p.StackID, "stack id")
 	if physicalID != p.Stack {
@@ -58,9 +61,16 @@ func IdentityOf(p drift.Place, physicalID string) Identity {
 	return id
 }
 
+// With returns the identity with one more name.
+func (id Identity) With(text, label string) Identity {
+	id.names = slices.Clip(id.names)
+	id.names.add(text, label)
+	return id
+}
+
 func (all *names) add(text, label string) {
 	if len(text) >= shortestName {
-		*all = append(*all, name{text, placeholder(label)})
+		*all = append(*all, name{text, Placeholder(label)})
 	}
 }
 
@@ -74,7 +84,7 @@ func (all *names) replace(text string) string {
 // Generalize replaces the identity's names in both sides of a difference, so that the same
 // change reads the same in every account. The result is for comparing, not for showing.
 func (id Identity) Generalize(expected, actual string) (string, string) {
-	return replaceSharedIDs(id.generalize(expected), id.generalize(actual))
+	return replaceSharedIDs(id.Text(expected), id.Text(actual))
 }
 
 // GeneralizeJSON is Generalize with placeholders that leave a JSON document valid, which control characters do not.
@@ -85,7 +95,8 @@ func (id Identity) GeneralizeJSON(expected, actual string) (string, string) {
 
 var privateUse = strings.NewReplacer(opening, "\ue002", closing, "\ue003")
 
-func (id Identity) generalize(text string) string {
+// Text replaces the identity's names in one text.
+func (id Identity) Text(text string) string {
 	return id.names.replace(replaceWords(id.ids.replace(text), id.generatedName))
 }
 
@@ -103,7 +114,7 @@ func (id Identity) generatedName(word string) string {
 	if random == strings.ToLower(random) && !strings.ContainsAny(random, "0123456789") && !hasConsonantRun(random) {
 		return word // a long word that someone chose, as in app-queue-notifications
 	}
-	return placeholder("name of " + logicalID)
+	return Placeholder("name of " + logicalID)
 }
 
 // hasConsonantRun tells random lower-case letters from English.
@@ -134,7 +145,7 @@ func replaceSharedIDs(expected, actual string) (string, string) {
 			return word
 		}
 		if numbered[word] == "" {
-			numbered[word] = placeholder("id " + strconv.Itoa(len(numbered)))
+			numbered[word] = Placeholder("id " + strconv.Itoa(len(numbered)))
 		}
 		return numbered[word]
 	})
@@ -150,11 +161,12 @@ func isAssignedID(word string) bool {
 	return len(word) >= 10 && strings.Contains(word, "-") && assignedID.MatchString(word)
 }
 
-func replaceUUIDs(text string) string {
+// WithoutUUIDs replaces every UUID with the same placeholder.
+func WithoutUUIDs(text string) string {
 	if strings.Count(text, "-") < 4 {
 		return text
 	}
-	return uuid.ReplaceAllLiteralString(text, placeholder("id"))
+	return uuid.ReplaceAllLiteralString(text, Placeholder("id"))
 }
 
 // replaceWhole replaces old wherever it does not continue a word or a number.
@@ -219,7 +231,14 @@ func cutLast(word string) (before, last string) {
 	return word[:max(hyphen, 0)], word[hyphen+1:]
 }
 
-func placeholder(label string) string { return opening + label + closing }
-func endsWord(r rune) bool            { return !isLetter(r) && !isDigit(r) && r != '-' }
-func isDigit(r rune) bool             { return '0' <= r && r <= '9' }
-func isLetter(r rune) bool            { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+// Placeholder stands for a name that was taken out.
+func Placeholder(label string) string { return opening + label + closing }
+
+// Readable writes the placeholders in a text as <label>.
+func Readable(text string) string { return angled.Replace(text) }
+
+var angled = strings.NewReplacer(opening, "<", closing, ">")
+
+func endsWord(r rune) bool { return !isLetter(r) && !isDigit(r) && r != '-' }
+func isDigit(r rune) bool  { return '0' <= r && r <= '9' }
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
