@@ -9,10 +9,11 @@ import (
 	"driftsweep/internal/drift"
 )
 
+// The actions of a step.
 const (
-	revert = "revert"
-	accept = "accept"
-	ignore = "ignore"
+	Revert = "revert"
+	Accept = "accept"
+	Ignore = "ignore"
 )
 
 // Steps lists the ways to deal with a finding: revert it, accept it where that is possible, or ignore it.
@@ -23,10 +24,10 @@ func Steps(f drift.Finding) []drift.Step {
 func remedies(f drift.Finding) []drift.Step {
 	switch {
 	case ownedByControlTower(f):
-		return []drift.Step{step(revert, "Control Tower owns this stack, so do not update it or its StackSet. "+
+		return []drift.Step{Step(Revert, "Control Tower owns this stack, so do not update it or its StackSet. "+
 			"Repair it there: re-register the account's OU, or reset the landing zone.")}
 	case f.Kind == drift.Modified:
-		return []drift.Step{revertModified(f), step(accept, templateEdit(f))}
+		return []drift.Step{revertModified(f), Step(Accept, templateEdit(f))}
 	case f.Kind == drift.Deleted:
 		return deletedSteps(f)
 	case f.Kind == drift.DivergedInstance:
@@ -35,14 +36,14 @@ func remedies(f drift.Finding) []drift.Step {
 		return initSteps(f)
 	case f.Kind == drift.MissingReference:
 		return []drift.Step{
-			step(revert, "Have the parameter's owner create it again before this stack is next deployed."),
-			step(accept, "Point the reference at a parameter that exists, or remove it, and "+deploy(f)+"."),
+			Step(Revert, "Have the parameter's owner create it again before this stack is next deployed."),
+			Step(Accept, "Point the reference at a parameter that exists, or remove it, and "+Deploy(f)+"."),
 		}
 	case f.Kind == drift.StaleReference:
-		history := command("aws ssm get-parameter-history").option("--name", f.PhysicalID).in(f.Region)
+		history := Command("aws ssm get-parameter-history").Option("--name", f.PhysicalID).In(f.Region)
 		return []drift.Step{
-			step(revert, "If the new value is a mistake, put the earlier one back.", history),
-			step(accept, "To take the new value, "+deploy(f)+". A dynamic reference may need a change to its resource, such as a pinned version."),
+			Step(Revert, "If the new value is a mistake, put the earlier one back.", history),
+			Step(Accept, "To take the new value, "+Deploy(f)+". A dynamic reference may need a change to its resource, such as a pinned version."),
 		}
 	}
 	return nil
@@ -53,10 +54,10 @@ func ignoring(f drift.Finding) drift.Step {
 	if f.Kind == drift.UnappliedInit {
 		text = "Once the instance has the change, or does not need it, accept it. A later change is reported again."
 	}
-	if !usable(f.ID) || strings.HasPrefix(f.ID, "-") {
-		return step(ignore, text)
+	if !Usable(f.ID) || strings.HasPrefix(f.ID, "-") {
+		return Step(Ignore, text)
 	}
-	return step(ignore, text, command("driftsweep ignore").words(quote(f.ID)).words("--reason '…'"))
+	return Step(Ignore, text, Command("driftsweep ignore").Words(Quote(f.ID)).Words("--reason '…'"))
 }
 
 func ownedByControlTower(f drift.Finding) bool {
@@ -70,8 +71,8 @@ func isInstance(f drift.Finding) bool {
 	return f.StackSet != "" || strings.HasPrefix(cmp.Or(f.RootStack, f.Stack), "StackSet-")
 }
 
-// deploy says how a changed template reaches the finding's stack.
-func deploy(f drift.Finding) string {
+// Deploy says how a changed template reaches the finding's stack.
+func Deploy(f drift.Finding) string {
 	switch {
 	case isInstance(f):
 		return "update the StackSet, which changes every instance"
@@ -83,20 +84,20 @@ func deploy(f drift.Finding) string {
 
 func deletedSteps(f drift.Finding) []drift.Step {
 	return []drift.Step{
-		step(revert, "Deploying the same template does not bring it back. Restore it under the same name, or take it out of the template, "+
-			deploy(f)+", then put it back and do so again. A new resource has none of the old one's data."),
-		step(accept, "Remove "+cmp.Or(f.LogicalID, "the resource")+" and what refers to it from the template, and "+deploy(f)+"."),
+		Step(Revert, "Deploying the same template does not bring it back. Restore it under the same name, or take it out of the template, "+
+			Deploy(f)+", then put it back and do so again. A new resource has none of the old one's data."),
+		Step(Accept, "Remove "+cmp.Or(f.LogicalID, "the resource")+" and what refers to it from the template, and "+Deploy(f)+"."),
 	}
 }
 
 func initSteps(f drift.Finding) []drift.Step {
-	undo := step(accept, "If the change is not wanted, undo it in the template and "+deploy(f)+".")
+	undo := Step(Accept, "If the change is not wanted, undo it in the template and "+Deploy(f)+".")
 	isUserData := func(d drift.Difference) bool { return d.Path == "/Properties/UserData" }
 	if slices.ContainsFunc(f.Differences, isUserData) {
-		return []drift.Step{step(revert, "User data runs once, so replace the instance, or make the same change on it by hand. "+
+		return []drift.Step{Step(Revert, "User data runs once, so replace the instance, or make the same change on it by hand. "+
 			"Steps that move into Init can be reapplied by cfn-init and a cfn-hup hook."), undo}
 	}
-	rerun := command("sudo /opt/aws/bin/cfn-init -v").option("--stack", f.Stack).option("--resource", f.LogicalID).in(f.Region)
-	return []drift.Step{step(revert, "Replace the instance, or rerun cfn-init on it with the --configsets that its user data passes. "+
+	rerun := Command("sudo /opt/aws/bin/cfn-init -v").Option("--stack", f.Stack).Option("--resource", f.LogicalID).In(f.Region)
+	return []drift.Step{Step(Revert, "Replace the instance, or rerun cfn-init on it with the --configsets that its user data passes. "+
 		"Add a cfn-hup hook so that later changes apply themselves.", rerun), undo}
 }

@@ -17,18 +17,18 @@ func divergedSteps(f drift.Finding) []drift.Step {
 	}
 	switch {
 	case hasStatus(f, "INOPERABLE"):
-		return []drift.Step{step(revert, "Updates skip an inoperable instance. From "+where+
+		return []drift.Step{Step(Revert, "Updates skip an inoperable instance. From "+where+
 			", remove it from the StackSet with --retain-stacks, delete or repair its stack, and add it again.")}
 	case hasStatus(f, "OUTDATED"):
-		return []drift.Step{step(revert, "Fix what stopped the update, then deploy to this instance again from "+where+".", redeploy(f))}
+		return []drift.Step{Step(Revert, "Fix what stopped the update, then deploy to this instance again from "+where+".", redeploy(f))}
 	}
 	keep := "Make the same change in the StackSet's template, which changes every instance."
 	if !slices.ContainsFunc(f.Differences, func(d drift.Difference) bool { return !strings.HasPrefix(d.Path, "/ParameterValues/") }) {
 		keep = "Declare the values for this instance with update-stack-instances --parameter-overrides, listing its existing overrides too."
 	}
 	return []drift.Step{
-		step(revert, "Deploy the StackSet to this instance again from "+where+". Resources that only this stack has are deleted.", redeploy(f)),
-		step(accept, keep),
+		Step(Revert, "Deploy the StackSet to this instance again from "+where+". Resources that only this stack has are deleted.", redeploy(f)),
+		Step(Accept, keep),
 	}
 }
 
@@ -39,14 +39,14 @@ func hasStatus(f drift.Finding, status string) bool {
 }
 
 // redeploy passes no overrides, which keeps the declared ones. Deployment targets suit both permission models.
-func redeploy(f drift.Finding) command {
+func redeploy(f drift.Finding) Command {
 	if !accountID.MatchString(f.Account) {
 		return ""
 	}
-	c := command("aws cloudformation update-stack-instances").option("--stack-set-name", f.StackSet).
-		option("--deployment-targets", "Accounts="+f.Account).option("--regions", f.Region).in(f.Admin.Region)
+	c := Command("aws cloudformation update-stack-instances").Option("--stack-set-name", f.StackSet).
+		Option("--deployment-targets", "Accounts="+f.Account).Option("--regions", f.Region).In(f.Admin.Region)
 	if f.Admin.Delegated {
-		return c.words("--call-as DELEGATED_ADMIN")
+		return c.Words("--call-as DELEGATED_ADMIN")
 	}
 	return c
 }

@@ -16,27 +16,27 @@ func revertModified(f drift.Finding) drift.Step {
 	const caveats = " It resets every drifted resource in the stack, cannot fix immutable properties and can undo other stacks' attachments, so read it first."
 	switch {
 	case isInstance(f):
-		return step(revert, "Put the expected values back on the resource itself. StackSets cannot revert drift, "+
+		return Step(Revert, "Put the expected values back on the resource itself. StackSets cannot revert drift, "+
 			"deploying the same template changes nothing, and updating the instance's stack directly sets it apart from its StackSet.")
 	case f.RootStack != "":
-		return step(revert, "Do not update a nested stack directly. Put the expected values back on the resource, or try a drift-aware change set on the root stack "+
+		return Step(Revert, "Do not update a nested stack directly. Put the expected values back on the resource, or try a drift-aware change set on the root stack "+
 			"and check that it lists this resource."+caveats, changeSet(f.RootStack, f.RootStack, f.Region, " --include-nested-stacks")...)
 	}
 	// The id cannot be mistaken for a stack of the same name in another account.
-	return step(revert, "Use a drift-aware change set."+caveats, changeSet(cmp.Or(f.StackID, f.Stack), cmp.Or(f.Stack, f.StackID), f.Region, "")...)
+	return Step(Revert, "Use a drift-aware change set."+caveats, changeSet(cmp.Or(f.StackID, f.Stack), cmp.Or(f.Stack, f.StackID), f.Region, "")...)
 }
 
-func changeSet(stackID, name, region, extra string) []command {
-	on := func(verb, stack string) command {
-		return command("aws cloudformation "+verb).option("--stack-name", stack).in(region)
+func changeSet(stackID, name, region, extra string) []Command {
+	on := func(verb, stack string) Command {
+		return Command("aws cloudformation "+verb).Option("--stack-name", stack).In(region)
 	}
 	const named = "--change-set-name revert-drift"
-	parameters := on("describe-stacks", name).words("--output json --query " + quote(previousValues))
-	return []command{
-		on("create-change-set", stackID).words(named + " --deployment-mode REVERT_DRIFT --use-previous-template" + extra).
-			words(`--capabilities CAPABILITY_NAMED_IAM CAPABILITY_AUTO_EXPAND --parameters "$(` + string(parameters) + `)"`),
-		on("describe-change-set", name).words(named),
-		on("execute-change-set", name).words(named),
+	parameters := on("describe-stacks", name).Words("--output json --query " + Quote(previousValues))
+	return []Command{
+		on("create-change-set", stackID).Words(named + " --deployment-mode REVERT_DRIFT --use-previous-template" + extra).
+			Words(`--capabilities CAPABILITY_NAMED_IAM CAPABILITY_AUTO_EXPAND --parameters "$(` + string(parameters) + `)"`),
+		on("describe-change-set", name).Words(named),
+		on("execute-change-set", name).Words(named),
 	}
 }
 
@@ -51,13 +51,13 @@ func templateEdit(f drift.Finding) string {
 		edits = append(edits, fmt.Sprintf("match %d more", more))
 	}
 	return fmt.Sprintf("In the properties of %s, %s; then %s.",
-		cmp.Or(f.LogicalID, "the resource"), cmp.Or(strings.Join(edits, ", "), "match the live values"), deploy(f))
+		cmp.Or(f.LogicalID, "the resource"), cmp.Or(strings.Join(edits, ", "), "match the live values"), Deploy(f))
 }
 
 func edit(d drift.Difference) string {
 	const longest = 60
 	path, value := strings.TrimPrefix(d.Path, "/"), d.Actual
-	if d.Masked || d.Cut || !usable(value) || utf8.RuneCountInString(value) > longest {
+	if d.Masked || d.Cut || !Usable(value) || utf8.RuneCountInString(value) > longest {
 		value = "the live value"
 	}
 	switch d.Type {
