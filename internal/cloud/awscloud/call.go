@@ -2,12 +2,18 @@ package awscloud
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
 
+	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud"
 )
 
@@ -17,99 +23,98 @@ const (
 	throttledAttempts = 9
 	failedAttempts    = 4
 	longestBackoff    = 8 * time.Second
-	// mostPages ends a list whose tokens never do.
-	mostPages = 5000
 )
 
-// endpoint is one account and Region, which is also the unit of AWS's rate limits.
+// endpoint is one account and Region. An empty account is the caller's own.
 type endpoint struct {
 	provider        *Provider
 	account, region string
 }
 
-// retry makes a paced call. Its error is a *cloud.Error, or the context's.
-func retry[Out any](ctx context.Context, e endpoint, action string, call func(context.Context) (Out, error)) (Out, error) {
-	var none Out
-	pace, clk := e.pacer(action), e.provider.clock
-	for attempt := 1; ; attempt++ {
-		if err := clk.Sleep(ctx, pace.reserve(clk.Now())); err != nil {
-			return none, err
-		}
-		attemptCtx, cancel := context.WithTimeout(ctx, attemptTimeout)
-		out, err := call(attemptCtx)
-		cancel()
-		if err == nil {
-			pace.succeeded(clk.Now())
-			return out, nil
-		}
-		if ctx.Err() != nil {
-			return none, ctx.Err()
-		}
-		failure, attempts := Explain(action, err), failedAttempts
-		if isThrottle(err) {
-			pace.throttled(clk.Now())
-			attempts = throttledAttempts
-		}
-		if failure.Cause != cloud.Transient || attempt >= attempts {
-			return none, failure
-		}
-		backoff := min(200*time.Millisecond<<attempt, longestBackoff)
-		if err := clk.Sleep(ctx, backoff/2+rand.N(backoff/2)); err != nil {
-			return none, err
-		}
+// config makes any service's client call this account and Region, paced and retried. Clients are cheap, since they share connections:
+//
+//	out, err := plain(ssm.NewFromConfig(e.config()).GetParameter(ctx, in))
+func (e endpoint) config() aws.Config {
+	config := e.provider.config.Copy()
+	config.Region = e.region
+	if e.account != "" {
+		config.Credentials = aws.CredentialsProviderFunc(e.credentials)
 	}
+	config.APIOptions = append([]func(*middleware.Stack) error{func(stack *middleware.Stack) error {
+		return errors.Join(
+			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("driftsweep.call", e.call), middleware.Before),
+			stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("driftsweep.attempt", e.attempt), "Retry", middleware.After))
+	}}, config.APIOptions...)
+	return config
 }
 
-type operation[In, Out, Options any] func(context.Context, *In, ...func(*Options)) (*Out, error)
-
-// invoke calls an SDK operation in the endpoint's account; aim points the client there.
-func invoke[In, Out, Options any](
-	ctx context.Context, e endpoint, action string, op operation[In, Out, Options], in *In, aim func(*Options, aws.CredentialsProvider),
-) (*Out, error) {
-	credentials, err := e.provider.credentialsFor(ctx, e.account)
-	if err != nil {
-		return nil, err
+// call surrounds all the attempts of a call. Its error is a *cloud.Error, or the context's.
+func (e endpoint) call(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
+	out middleware.InitializeOutput, metadata middleware.Metadata, err error,
+) {
+	// Assuming the role is a call of its own, which must not use up this one's attempts or its turn.
+	if e.account != "" {
+		if err := e.provider.Reach(ctx, e.account); err != nil {
+			return out, metadata, err
+		}
 	}
-	return retry(ctx, e, action, func(ctx context.Context) (*Out, error) {
-		return op(ctx, in, func(o *Options) { aim(o, credentials) })
+	out, metadata, err = next.HandleInitialize(ctx, in)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = ctx.Err()
+	case err != nil:
+		err = Explain(actionOf(ctx), err)
+	case repeatsToken(in.Parameters, out.Result):
+		err = errEndlessList
+	}
+	return out, metadata, err
+}
+
+// attempt waits for its turn, and gives AWS a limited time to answer.
+func (e endpoint) attempt(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (
+	out middleware.FinalizeOutput, metadata middleware.Metadata, err error,
+) {
+	pace, clk := e.pacer(middleware.GetServiceID(ctx), middleware.GetOperationName(ctx)), e.provider.clock
+	if err := clk.Sleep(ctx, pace.reserve(clk.Now())); err != nil {
+		return out, metadata, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	out, metadata, err = next.HandleFinalize(ctx, in)
+	switch {
+	case err == nil:
+		pace.succeeded(clk.Now())
+	case isThrottle(err):
+		pace.throttled(clk.Now())
+	case ctx.Err() != nil:
+		err = fmt.Errorf("no answer within %v", attemptTimeout)
+	}
+	return out, metadata, err
+}
+
+func newRetryer(clk clock.Clock) aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		// The SDK's quota of retries would let one throttled account fail the calls to all the others.
+		o.MaxAttempts, o.RateLimiter = throttledAttempts, ratelimit.None
+		o.Retryables = []retry.IsErrorRetryable{retry.RetryableError{}, retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+			return aws.BoolTernary(Explain("", err).Cause == cloud.Transient)
+		})}
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, err error) (time.Duration, error) {
+			if attempt >= failedAttempts && !isThrottle(err) {
+				return 0, err
+			}
+			half := min(200*time.Millisecond<<attempt, longestBackoff) / 2
+			return clk.Real(half + rand.N(half)), nil
+		})
 	})
 }
 
-func cfn[In, Out any](ctx context.Context, e endpoint, action string, op operation[In, Out, cloudformation.Options], in *In) (*Out, error) {
-	return invoke(ctx, e, "cloudformation:"+action, op, in, func(o *cloudformation.Options, credentials aws.CredentialsProvider) {
-		o.Region, o.Credentials = e.region, credentials
-	})
-}
-
-// allPages follows a list to its end. Pages can be empty and still have a successor.
-func allPages[T any](fetch func(token *string) ([]T, *string, error)) ([]T, error) {
-	var (
-		all   []T
-		token *string
-	)
-	for range mostPages {
-		items, next, err := fetch(token)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, items...)
-		if _, err := nextToken(aws.ToString(token), next); err != nil || aws.ToString(next) == "" {
-			return all, err
-		}
-		token = next
+// plain takes the SDK's wrapping off a call's error.
+func plain[Out any](out Out, err error) (Out, error) {
+	if wrapped, ok := errors.AsType[*smithy.OperationError](err); ok {
+		err = wrapped.Err
 	}
-	return nil, errEndlessList
-}
-
-var errEndlessList = &cloud.Error{Cause: cloud.Refused, Text: "AWS returned a list whose pages never end"}
-
-// nextToken treats a repeated token as an error, since stopping there could pass off part of a list as all of it.
-func nextToken(sent string, received *string) (string, error) {
-	next := aws.ToString(received)
-	if next != "" && next == sent {
-		return "", errEndlessList
-	}
-	return next, nil
+	return out, err
 }
 
 func optional(text string) *string {

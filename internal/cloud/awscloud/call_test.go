@@ -3,15 +3,18 @@ package awscloud
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud"
@@ -56,10 +59,53 @@ func TestAMistypedRegionIsNotRetried(t *testing.T) {
 	}
 }
 
-func TestAListThatRepeatsItsTokenIsAnErrorNotAShortList(t *testing.T) {
-	_, err := allPages(func(*string) ([]int, *string, error) { return []int{1}, aws.String("again"), nil })
-	if !errors.Is(err, errEndlessList) {
-		t.Errorf("got %v", err)
+func TestAListThatNeverEndsIsAnErrorNotAShortList(t *testing.T) {
+	for period, want := range map[int]int{1: 2, 2: mostPages} {
+		synctest.Test(t, func(t *testing.T) {
+			server, pages := sim.New(&sim.Estate{Home: "111122223333"}, sim.Options{}), 0
+			config := server.Config("us-east-1")
+			config.HTTPClient = smithyhttp.ClientDoFunc(func(*http.Request) (*http.Response, error) {
+				pages++
+				body := fmt.Sprintf("<ListStacksResponse><ListStacksResult><NextToken>t%d</NextToken></ListStacksResult></ListStacksResponse>", pages%period)
+				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
+			})
+			_, err := New(config, "", clock.Clock{}).Stacks("", "us-east-1").List(t.Context())
+			if !errors.Is(err, errEndlessList) || pages != want {
+				t.Errorf("tokens that repeat every %d pages: %v after %d pages", period, err, pages)
+			}
+		})
+	}
+}
+
+// hanging returns a provider to which AWS never answers one action. A call left behind would fail the test's bubble.
+func hanging(action string) *Provider {
+	server := sim.New(&sim.Estate{Home: "111122223333", Accounts: []*sim.Account{{ID: "444455556666"}}}, sim.Options{})
+	config := server.Config("us-east-1")
+	config.HTTPClient = smithyhttp.ClientDoFunc(func(r *http.Request) (*http.Response, error) {
+		body, _ := io.ReadAll(r.Body)
+		if strings.Contains(string(body), "Action="+action) {
+			<-r.Context().Done()
+		}
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		return server.Do(r)
+	})
+	return New(config, "", clock.Clock{})
+}
+
+func TestAHungCallEndsWithItsContextOrAfterItsAttempts(t *testing.T) {
+	for _, action := range []string{"sts:GetCallerIdentity", "sts:AssumeRole", "cloudformation:ListStacks"} {
+		synctest.Test(t, func(t *testing.T) {
+			_, name, _ := strings.Cut(action, ":")
+			stacks, began := hanging(name).Stacks("444455556666", "us-east-1"), time.Now()
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			defer cancel()
+			if _, err := stacks.List(ctx); !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != 10*time.Second {
+				t.Errorf("%s: %v after %v", action, err, time.Since(began))
+			}
+			if _, err := stacks.List(t.Context()); !cloud.Is(err, cloud.Transient) || err.Error() != action+": no answer within 30s" {
+				t.Errorf("%s: %v", action, err)
+			}
+		})
 	}
 }
 

@@ -19,8 +19,7 @@ import (
 type lookups struct{ endpoint }
 
 func (l lookups) Template(ctx context.Context, stackID string) (string, error) {
-	out, err := cfn(ctx, l.endpoint, "GetTemplate", l.provider.cloudFormation.GetTemplate,
-		&cloudformation.GetTemplateInput{StackName: &stackID, TemplateStage: cfntypes.TemplateStageProcessed})
+	out, err := plain(l.cloudFormation().GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &stackID, TemplateStage: cfntypes.TemplateStageProcessed}))
 	if err != nil {
 		return "", err
 	}
@@ -28,29 +27,20 @@ func (l lookups) Template(ctx context.Context, stackID string) (string, error) {
 }
 
 func (l lookups) Importers(ctx context.Context, export string) ([]string, error) {
-	return allPages(func(token *string) ([]string, *string, error) {
-		out, err := cfn(ctx, l.endpoint, "ListImports", l.provider.cloudFormation.ListImports,
-			&cloudformation.ListImportsInput{ExportName: &export, NextToken: token})
-		switch {
-		case err == nil:
-			return out.Imports, out.NextToken, nil
-		case strings.Contains(err.Error(), "is not imported by any stack"):
-			// CloudFormation reports an empty list as an error.
-			return nil, nil, nil
-		}
-		return nil, nil, err
-	})
+	pages := cloudformation.NewListImportsPaginator(l.cloudFormation(), &cloudformation.ListImportsInput{ExportName: &export})
+	names, err := all(ctx, pages, func(out *cloudformation.ListImportsOutput) []string { return out.Imports })
+	// CloudFormation reports an empty list as an error.
+	if err != nil && strings.Contains(err.Error(), "is not imported by any stack") {
+		return nil, nil
+	}
+	return names, err
 }
 
 func (l lookups) Parameters(ctx context.Context, selectors []string) (map[string]cloud.SSMParameter, error) {
 	const namesPerCall = 10
 	found := map[string]cloud.SSMParameter{}
 	for batch := range slices.Chunk(selectors, namesPerCall) {
-		out, err := invoke(ctx, l.endpoint, "ssm:GetParameters", l.provider.ssm.GetParameters,
-			&ssm.GetParametersInput{Names: batch, WithDecryption: aws.Bool(false)},
-			func(o *ssm.Options, credentials aws.CredentialsProvider) {
-				o.Region, o.Credentials = l.region, credentials
-			})
+		out, err := plain(ssm.NewFromConfig(l.config()).GetParameters(ctx, &ssm.GetParametersInput{Names: batch, WithDecryption: aws.Bool(false)}))
 		if err != nil {
 			return nil, err
 		}
@@ -95,19 +85,15 @@ func (l lookups) Events(ctx context.Context, query cloud.EventQuery, token strin
 	if !query.To.IsZero() {
 		in.EndTime = &query.To
 	}
-	out, err := invoke(ctx, l.endpoint, "cloudtrail:LookupEvents", l.provider.cloudTrail.LookupEvents, in,
-		func(o *cloudtrail.Options, credentials aws.CredentialsProvider) {
-			o.Region, o.Credentials = l.region, credentials
-		})
+	out, err := plain(cloudtrail.NewFromConfig(l.config()).LookupEvents(ctx, in))
 	if err != nil {
 		return nil, "", err
 	}
-	next, err := nextToken(token, out.NextToken)
 	return convert(out.Events, func(e trailtypes.Event) cloud.Event {
 		return cloud.Event{
 			ID: aws.ToString(e.EventId), Name: aws.ToString(e.EventName), Source: aws.ToString(e.EventSource),
 			Username: aws.ToString(e.Username), ReadOnly: aws.ToString(e.ReadOnly) == "true",
 			Time: aws.ToTime(e.EventTime), Record: aws.ToString(e.CloudTrailEvent),
 		}
-	}), next, err
+	}), aws.ToString(out.NextToken), nil
 }

@@ -1,35 +1,57 @@
 package awscloud
 
 import (
+	"cmp"
+	"context"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/time/rate"
 )
 
-// callsPerSecond is the limit for one action in one account and Region. CloudFormation's are those of
-// https://docs.aws.amazon.com/general/latest/gr/cfn.html; the others leave most of the quota to its owner.
-func callsPerSecond(action, region string) rate.Limit {
-	service, name, _ := strings.Cut(action, ":")
-	switch service {
-	case "sts", "sns", "states", "lambda":
-		return rate.Inf
-	case "ssm":
-		return 10
-	case "organizations", "account":
-		return 4
-	}
-	switch name {
+// service is what there is to know about calling one of AWS's services.
+type service struct {
+	// prefix begins its IAM actions, where that is not its id in lower case.
+	prefix string
+	// perSecond is the limit for each action in each account and Region.
+	perSecond rate.Limit
+	// accountWide makes that one limit for all of an account's actions and Regions together.
+	accountWide bool
+}
+
+// services is keyed by the SDK's ServiceID. The limits leave most of a quota to its owner.
+var services = map[string]service{
+	"Account":       {perSecond: 4},
+	"IAM":           {perSecond: 5, accountWide: true},
+	"Lambda":        {perSecond: rate.Inf},
+	"Organizations": {perSecond: 4},
+	"SFN":           {perSecond: rate.Inf, prefix: "states"},
+	"SNS":           {perSecond: rate.Inf},
+	"SSM":           {perSecond: 10},
+	"STS":           {perSecond: rate.Inf},
+}
+
+// callsPerSecond is 2 unless more is known to be allowed. CloudFormation's limits are those of
+// https://docs.aws.amazon.com/general/latest/gr/cfn.html.
+func callsPerSecond(serviceID, operation, region string) rate.Limit {
+	switch operation {
 	case "ListStacks", "DescribeStacks", "ListStackResources", "GetTemplate":
 		if region != "ap-southeast-6" {
 			return 10
 		}
 	}
-	return 2
+	return cmp.Or(services[serviceID].perSecond, 2)
 }
 
-type pacerKey struct{ account, region, action string }
+// actionOf names the call that a middleware is handling, as IAM does.
+func actionOf(ctx context.Context) string {
+	id := middleware.GetServiceID(ctx)
+	return cmp.Or(services[id].prefix, strings.ToLower(strings.ReplaceAll(id, " ", ""))) + ":" + middleware.GetOperationName(ctx)
+}
+
+type pacerKey struct{ account, region, service, operation string }
 
 // pacer spaces calls at the limit, slows down sharply when AWS throttles (someone else is
 // using the budget), and creeps back up.
@@ -39,14 +61,17 @@ type pacer struct {
 	limiter *rate.Limiter
 }
 
-func (e endpoint) pacer(action string) *pacer {
-	p, key := e.provider, pacerKey{e.account, e.region, action}
+func (e endpoint) pacer(serviceID, operation string) *pacer {
+	p, key := e.provider, pacerKey{e.account, e.region, serviceID, operation}
+	if services[serviceID].accountWide {
+		key.region, key.operation = "", ""
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.pacers[key] == nil {
 		// AWS does not document a burst allowance, so ask for very little.
 		const burst = 2
-		ceiling := callsPerSecond(action, e.region)
+		ceiling := callsPerSecond(serviceID, operation, e.region)
 		p.pacers[key] = &pacer{ceiling: ceiling, limiter: rate.NewLimiter(ceiling, burst)}
 	}
 	return p.pacers[key]

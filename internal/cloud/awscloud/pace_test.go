@@ -1,19 +1,18 @@
 package awscloud
 
 import (
-	"context"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/smithy-go"
 
 	"driftsweep/internal/clock"
+	"driftsweep/internal/sim"
 )
 
 func TestThePaceFallsWhenThrottledAndRecovers(t *testing.T) {
-	pace := endpoint{New(aws.Config{}, "", clock.Clock{}), "111122223333", "us-east-1"}.pacer("cloudformation:DetectStackDrift")
+	pace := endpoint{New(aws.Config{}, "", clock.Clock{}), "111122223333", "us-east-1"}.pacer("CloudFormation", "DetectStackDrift")
 	now := time.Now()
 	gap := func() (wait time.Duration) {
 		for range 3 {
@@ -37,16 +36,17 @@ func TestThePaceFallsWhenThrottledAndRecovers(t *testing.T) {
 
 func TestAThrottledCallSlowsTheCallsAfterIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e := endpoint{New(aws.Config{}, "", clock.Clock{}), "111122223333", "us-east-1"}
+		server := sim.New(&sim.Estate{Home: "111122223333"}, sim.Options{})
 		var sent []time.Time
+		server.Intercept(func(sim.Call) *sim.Fault {
+			if sent = append(sent, time.Now()); len(sent) == 1 {
+				return sim.Throttled()
+			}
+			return nil
+		})
+		sets := newStackSets(New(server.Config("us-east-1"), "", clock.Clock{}).own(), false)
 		for range 5 {
-			_, err := retry(t.Context(), e, "cloudformation:DetectStackDrift", func(context.Context) (struct{}, error) {
-				if sent = append(sent, time.Now()); len(sent) == 1 {
-					return struct{}{}, &smithy.GenericAPIError{Code: "Throttling"}
-				}
-				return struct{}{}, nil
-			})
-			if err != nil {
+			if _, err := sets.List(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -55,4 +55,15 @@ func TestAThrottledCallSlowsTheCallsAfterIt(t *testing.T) {
 			t.Errorf("the last calls were %v apart", gap)
 		}
 	})
+}
+
+func TestABudgetIsForOneAccountRegionAndActionUnlessItIsAccountWide(t *testing.T) {
+	p := New(aws.Config{}, "", clock.Clock{})
+	here, otherRegion, otherAccount := endpoint{p, "1", "us-east-1"}, endpoint{p, "1", "eu-west-1"}, endpoint{p, "2", "us-east-1"}
+	for id, shared := range map[string]bool{"SSM": false, "IAM": true} {
+		pace := here.pacer(id, "Get")
+		if (pace == here.pacer(id, "List")) != shared || (pace == otherRegion.pacer(id, "Get")) != shared || pace == otherAccount.pacer(id, "Get") {
+			t.Errorf("%s shares the wrong budgets", id)
+		}
+	}
 }

@@ -9,9 +9,7 @@ import (
 
 // LambdaConcurrency returns how many functions without reserved concurrency can run at once in the caller's account.
 func (p *Provider) LambdaConcurrency(ctx context.Context) (int, error) {
-	out, err := retry(ctx, p.own(), "lambda:GetAccountSettings", func(ctx context.Context) (*lambda.GetAccountSettingsOutput, error) {
-		return lambda.NewFromConfig(p.config).GetAccountSettings(ctx, &lambda.GetAccountSettingsInput{})
-	})
+	out, err := plain(lambda.NewFromConfig(p.own().config()).GetAccountSettings(ctx, &lambda.GetAccountSettingsInput{}))
 	if err != nil || out.AccountLimit == nil {
 		return 0, err
 	}

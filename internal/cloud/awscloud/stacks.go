@@ -13,36 +13,32 @@ import (
 	"driftsweep/internal/drift"
 )
 
-type stacks struct{ endpoint }
+type stacks struct{ client *cloudformation.Client }
+
+func (e endpoint) cloudFormation() *cloudformation.Client {
+	return cloudformation.NewFromConfig(e.config())
+}
 
 func (s stacks) List(ctx context.Context) ([]cloud.Stack, error) {
 	// Unfiltered, the list has every stack deleted in the last 90 days.
 	statuses := slices.DeleteFunc(types.StackStatus("").Values(), func(status types.StackStatus) bool {
 		return status == types.StackStatusDeleteComplete
 	})
-	return allPages(func(token *string) ([]cloud.Stack, *string, error) {
-		out, err := cfn(ctx, s.endpoint, "ListStacks", s.provider.cloudFormation.ListStacks,
-			&cloudformation.ListStacksInput{StackStatusFilter: statuses, NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
+	pages := cloudformation.NewListStacksPaginator(s.client, &cloudformation.ListStacksInput{StackStatusFilter: statuses})
+	return all(ctx, pages, func(out *cloudformation.ListStacksOutput) []cloud.Stack {
 		return convert(out.StackSummaries, func(x types.StackSummary) cloud.Stack {
 			return cloud.Stack{
 				ID: aws.ToString(x.StackId), Name: aws.ToString(x.StackName), Status: string(x.StackStatus),
 				RootID: aws.ToString(x.RootId), CreatedAt: aws.ToTime(x.CreationTime), UpdatedAt: aws.ToTime(x.LastUpdatedTime),
 			}
-		}), out.NextToken, nil
+		})
 	})
 }
 
 func (s stacks) Describe(ctx context.Context) ([]cloud.Stack, error) {
-	return allPages(func(token *string) ([]cloud.Stack, *string, error) {
-		out, err := cfn(ctx, s.endpoint, "DescribeStacks", s.provider.cloudFormation.DescribeStacks,
-			&cloudformation.DescribeStacksInput{NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		return convert(out.Stacks, describedStack), out.NextToken, nil
+	pages := cloudformation.NewDescribeStacksPaginator(s.client, &cloudformation.DescribeStacksInput{})
+	return all(ctx, pages, func(out *cloudformation.DescribeStacksOutput) []cloud.Stack {
+		return convert(out.Stacks, describedStack)
 	})
 }
 
@@ -52,8 +48,7 @@ func (p *Provider) Stack(ctx context.Context, name string) (cloud.Stack, error) 
 	if err != nil {
 		return cloud.Stack{}, err
 	}
-	out, err := cfn(ctx, endpoint{p, home, p.config.Region}, "DescribeStacks", p.cloudFormation.DescribeStacks,
-		&cloudformation.DescribeStacksInput{StackName: &name})
+	out, err := plain(endpoint{p, home, p.config.Region}.cloudFormation().DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name}))
 	if err != nil {
 		return cloud.Stack{}, err
 	}
@@ -87,24 +82,19 @@ func parameter(p types.Parameter) cloud.Parameter {
 }
 
 func (s stacks) Resources(ctx context.Context, stackID string) ([]cloud.StackResource, error) {
-	return allPages(func(token *string) ([]cloud.StackResource, *string, error) {
-		out, err := cfn(ctx, s.endpoint, "ListStackResources", s.provider.cloudFormation.ListStackResources,
-			&cloudformation.ListStackResourcesInput{StackName: &stackID, NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
+	pages := cloudformation.NewListStackResourcesPaginator(s.client, &cloudformation.ListStackResourcesInput{StackName: &stackID})
+	return all(ctx, pages, func(out *cloudformation.ListStackResourcesOutput) []cloud.StackResource {
 		return convert(out.StackResourceSummaries, func(x types.StackResourceSummary) cloud.StackResource {
 			return cloud.StackResource{
 				LogicalID: aws.ToString(x.LogicalResourceId), PhysicalID: aws.ToString(x.PhysicalResourceId),
 				Type: aws.ToString(x.ResourceType), Status: string(x.ResourceStatus), UpdatedAt: aws.ToTime(x.LastUpdatedTimestamp),
 			}
-		}), out.NextToken, nil
+		})
 	})
 }
 
 func (s stacks) Detect(ctx context.Context, stackID string) (string, error) {
-	out, err := cfn(ctx, s.endpoint, "DetectStackDrift", s.provider.cloudFormation.DetectStackDrift,
-		&cloudformation.DetectStackDriftInput{StackName: &stackID})
+	out, err := plain(s.client.DetectStackDrift(ctx, &cloudformation.DetectStackDriftInput{StackName: &stackID}))
 	if err != nil {
 		return "", err
 	}
@@ -112,8 +102,7 @@ func (s stacks) Detect(ctx context.Context, stackID string) (string, error) {
 }
 
 func (s stacks) Detection(ctx context.Context, detectionID string) (cloud.Detection, error) {
-	out, err := cfn(ctx, s.endpoint, "DescribeStackDriftDetectionStatus", s.provider.cloudFormation.DescribeStackDriftDetectionStatus,
-		&cloudformation.DescribeStackDriftDetectionStatusInput{StackDriftDetectionId: &detectionID})
+	out, err := plain(s.client.DescribeStackDriftDetectionStatus(ctx, &cloudformation.DescribeStackDriftDetectionStatusInput{StackDriftDetectionId: &detectionID}))
 	if err != nil {
 		return cloud.Detection{}, err
 	}
@@ -129,12 +118,8 @@ func (s stacks) Detection(ctx context.Context, detectionID string) (cloud.Detect
 
 // Drifts asks for every status: a filter would hide UNKNOWN rows and the rows that prove coverage.
 func (s stacks) Drifts(ctx context.Context, stackID string) ([]drift.Resource, error) {
-	return allPages(func(token *string) ([]drift.Resource, *string, error) {
-		out, err := cfn(ctx, s.endpoint, "DescribeStackResourceDrifts", s.provider.cloudFormation.DescribeStackResourceDrifts,
-			&cloudformation.DescribeStackResourceDriftsInput{StackName: &stackID, MaxResults: aws.Int32(largestPage), NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
+	pages := cloudformation.NewDescribeStackResourceDriftsPaginator(s.client, &cloudformation.DescribeStackResourceDriftsInput{StackName: &stackID, MaxResults: aws.Int32(largestPage)})
+	return all(ctx, pages, func(out *cloudformation.DescribeStackResourceDriftsOutput) []drift.Resource {
 		return convert(out.StackResourceDrifts, func(x types.StackResourceDrift) drift.Resource {
 			return drift.Resource{
 				StackID: aws.ToString(x.StackId), LogicalID: aws.ToString(x.LogicalResourceId),
@@ -143,7 +128,7 @@ func (s stacks) Drifts(ctx context.Context, stackID string) ([]drift.Resource, e
 				Expected: aws.ToString(x.ExpectedProperties), Actual: aws.ToString(x.ActualProperties),
 				Differences: convert(x.PropertyDifferences, difference), CheckedAt: aws.ToTime(x.Timestamp),
 			}
-		}), out.NextToken, nil
+		})
 	})
 }
 

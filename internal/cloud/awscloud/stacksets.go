@@ -14,13 +14,12 @@ import (
 const largestPage = 100
 
 type stackSets struct {
-	endpoint
 	client *cloudformation.Client
 	callAs types.CallAs
 }
 
 func newStackSets(e endpoint, delegated bool) stackSets {
-	s := stackSets{endpoint: e, client: e.provider.cloudFormation, callAs: types.CallAsSelf}
+	s := stackSets{client: e.cloudFormation(), callAs: types.CallAsSelf}
 	if delegated {
 		s.callAs = types.CallAsDelegatedAdmin
 	}
@@ -28,22 +27,18 @@ func newStackSets(e endpoint, delegated bool) stackSets {
 }
 
 func (s stackSets) List(ctx context.Context) ([]cloud.StackSet, error) {
-	return allPages(func(token *string) ([]cloud.StackSet, *string, error) {
-		out, err := cfn(ctx, s.endpoint, "ListStackSets", s.client.ListStackSets, &cloudformation.ListStackSetsInput{
-			CallAs: s.callAs, Status: types.StackSetStatusActive, MaxResults: aws.Int32(largestPage), NextToken: token,
-		})
-		if err != nil {
-			return nil, nil, err
-		}
+	pages := cloudformation.NewListStackSetsPaginator(s.client, &cloudformation.ListStackSetsInput{
+		CallAs: s.callAs, Status: types.StackSetStatusActive, MaxResults: aws.Int32(largestPage),
+	})
+	return all(ctx, pages, func(out *cloudformation.ListStackSetsOutput) []cloud.StackSet {
 		return convert(out.Summaries, func(x types.StackSetSummary) cloud.StackSet {
 			return cloud.StackSet{ID: aws.ToString(x.StackSetId), Name: aws.ToString(x.StackSetName)}
-		}), out.NextToken, nil
+		})
 	})
 }
 
 func (s stackSets) Describe(ctx context.Context, set string) (cloud.StackSetDetail, error) {
-	out, err := cfn(ctx, s.endpoint, "DescribeStackSet", s.client.DescribeStackSet,
-		&cloudformation.DescribeStackSetInput{CallAs: s.callAs, StackSetName: &set})
+	out, err := plain(s.client.DescribeStackSet(ctx, &cloudformation.DescribeStackSetInput{CallAs: s.callAs, StackSetName: &set}))
 	if err != nil || out.StackSet == nil {
 		return cloud.StackSetDetail{}, err
 	}
@@ -54,13 +49,12 @@ func (s stackSets) Describe(ctx context.Context, set string) (cloud.StackSetDeta
 }
 
 func (s stackSets) Instances(ctx context.Context, set, token string) ([]cloud.Instance, string, error) {
-	out, err := cfn(ctx, s.endpoint, "ListStackInstances", s.client.ListStackInstances, &cloudformation.ListStackInstancesInput{
+	out, err := plain(s.client.ListStackInstances(ctx, &cloudformation.ListStackInstancesInput{
 		CallAs: s.callAs, StackSetName: &set, MaxResults: aws.Int32(largestPage), NextToken: optional(token),
-	})
+	}))
 	if err != nil {
 		return nil, "", err
 	}
-	next, err := nextToken(token, out.NextToken)
 	return convert(out.Summaries, func(x types.StackInstanceSummary) cloud.Instance {
 		instance := cloud.Instance{
 			Account: aws.ToString(x.Account), Region: aws.ToString(x.Region), StackID: aws.ToString(x.StackId),
@@ -71,13 +65,13 @@ func (s stackSets) Instances(ctx context.Context, set, token string) ([]cloud.In
 			instance.DetailedStatus = string(x.StackInstanceStatus.DetailedStatus)
 		}
 		return instance
-	}), next, err
+	}), aws.ToString(out.NextToken), nil
 }
 
 func (s stackSets) Overrides(ctx context.Context, set, account, region string) ([]cloud.Parameter, error) {
-	out, err := cfn(ctx, s.endpoint, "DescribeStackInstance", s.client.DescribeStackInstance, &cloudformation.DescribeStackInstanceInput{
+	out, err := plain(s.client.DescribeStackInstance(ctx, &cloudformation.DescribeStackInstanceInput{
 		CallAs: s.callAs, StackSetName: &set, StackInstanceAccount: &account, StackInstanceRegion: &region,
-	})
+	}))
 	if err != nil || out.StackInstance == nil {
 		return nil, err
 	}
@@ -86,7 +80,7 @@ func (s stackSets) Overrides(ctx context.Context, set, account, region string) (
 
 // Detect overrides AWS's defaults, under which accounts go one at a time and the first failure cancels the rest.
 func (s stackSets) Detect(ctx context.Context, set, operationID string, concurrentAccounts int) error {
-	_, err := cfn(ctx, s.endpoint, "DetectStackSetDrift", s.client.DetectStackSetDrift, &cloudformation.DetectStackSetDriftInput{
+	_, err := plain(s.client.DetectStackSetDrift(ctx, &cloudformation.DetectStackSetDriftInput{
 		CallAs: s.callAs, StackSetName: &set, OperationId: &operationID,
 		OperationPreferences: &types.StackSetOperationPreferences{
 			FailureTolerancePercentage: aws.Int32(100),
@@ -94,13 +88,12 @@ func (s stackSets) Detect(ctx context.Context, set, operationID string, concurre
 			ConcurrencyMode:            types.ConcurrencyModeSoftFailureTolerance,
 			RegionConcurrencyType:      types.RegionConcurrencyTypeParallel,
 		},
-	})
+	}))
 	return err
 }
 
 func (s stackSets) Operation(ctx context.Context, set, operationID string) (cloud.Operation, error) {
-	out, err := cfn(ctx, s.endpoint, "DescribeStackSetOperation", s.client.DescribeStackSetOperation,
-		&cloudformation.DescribeStackSetOperationInput{CallAs: s.callAs, StackSetName: &set, OperationId: &operationID})
+	out, err := plain(s.client.DescribeStackSetOperation(ctx, &cloudformation.DescribeStackSetOperationInput{CallAs: s.callAs, StackSetName: &set, OperationId: &operationID}))
 	if err != nil || out.StackSetOperation == nil {
 		return cloud.Operation{}, err
 	}
@@ -116,37 +109,30 @@ func (s stackSets) Operation(ctx context.Context, set, operationID string) (clou
 }
 
 func (s stackSets) Stop(ctx context.Context, set, operationID string) error {
-	_, err := cfn(ctx, s.endpoint, "StopStackSetOperation", s.client.StopStackSetOperation,
-		&cloudformation.StopStackSetOperationInput{CallAs: s.callAs, StackSetName: &set, OperationId: &operationID})
+	_, err := plain(s.client.StopStackSetOperation(ctx, &cloudformation.StopStackSetOperationInput{CallAs: s.callAs, StackSetName: &set, OperationId: &operationID}))
 	return err
 }
 
 func (s stackSets) Results(ctx context.Context, set, operationID, token string) ([]cloud.OperationResult, string, error) {
-	out, err := cfn(ctx, s.endpoint, "ListStackSetOperationResults", s.client.ListStackSetOperationResults,
-		&cloudformation.ListStackSetOperationResultsInput{
-			CallAs: s.callAs, StackSetName: &set, OperationId: &operationID, MaxResults: aws.Int32(largestPage), NextToken: optional(token),
-		})
+	out, err := plain(s.client.ListStackSetOperationResults(ctx, &cloudformation.ListStackSetOperationResultsInput{
+		CallAs: s.callAs, StackSetName: &set, OperationId: &operationID, MaxResults: aws.Int32(largestPage), NextToken: optional(token),
+	}))
 	if err != nil {
 		return nil, "", err
 	}
-	next, err := nextToken(token, out.NextToken)
 	return convert(out.Summaries, func(x types.StackSetOperationResultSummary) cloud.OperationResult {
 		return cloud.OperationResult{
 			Account: aws.ToString(x.Account), Region: aws.ToString(x.Region), Status: string(x.Status), Reason: aws.ToString(x.StatusReason),
 		}
-	}), next, err
+	}), aws.ToString(out.NextToken), nil
 }
 
 func (s stackSets) Drifts(ctx context.Context, set, operationID, account, region string) ([]drift.Resource, error) {
-	return allPages(func(token *string) ([]drift.Resource, *string, error) {
-		out, err := cfn(ctx, s.endpoint, "ListStackInstanceResourceDrifts", s.client.ListStackInstanceResourceDrifts,
-			&cloudformation.ListStackInstanceResourceDriftsInput{
-				CallAs: s.callAs, StackSetName: &set, OperationId: &operationID,
-				StackInstanceAccount: &account, StackInstanceRegion: &region, MaxResults: aws.Int32(largestPage), NextToken: token,
-			})
-		if err != nil {
-			return nil, nil, err
-		}
+	pages := &driftPages{client: s.client, in: cloudformation.ListStackInstanceResourceDriftsInput{
+		CallAs: s.callAs, StackSetName: &set, OperationId: &operationID,
+		StackInstanceAccount: &account, StackInstanceRegion: &region, MaxResults: aws.Int32(largestPage),
+	}}
+	return all(ctx, pages, func(out *cloudformation.ListStackInstanceResourceDriftsOutput) []drift.Resource {
 		return convert(out.Summaries, func(x types.StackInstanceResourceDriftsSummary) drift.Resource {
 			return drift.Resource{
 				StackID: aws.ToString(x.StackId), LogicalID: aws.ToString(x.LogicalResourceId),
@@ -154,6 +140,23 @@ func (s stackSets) Drifts(ctx context.Context, set, operationID, account, region
 				Status:      string(x.StackResourceDriftStatus),
 				Differences: convert(x.PropertyDifferences, difference), CheckedAt: aws.ToTime(x.Timestamp),
 			}
-		}), out.NextToken, nil
+		})
 	})
+}
+
+// driftPages is the paginator that the SDK lacks.
+type driftPages struct {
+	client *cloudformation.Client
+	in     cloudformation.ListStackInstanceResourceDriftsInput
+	ended  bool
+}
+
+func (p *driftPages) HasMorePages() bool { return !p.ended }
+
+func (p *driftPages) NextPage(ctx context.Context, _ ...func(*cloudformation.Options)) (*cloudformation.ListStackInstanceResourceDriftsOutput, error) {
+	out, err := p.client.ListStackInstanceResourceDrifts(ctx, &p.in)
+	if err == nil {
+		p.in.NextToken, p.ended = out.NextToken, aws.ToString(out.NextToken) == ""
+	}
+	return out, err
 }

@@ -2,7 +2,6 @@ package awscloud
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 
 // StateMachine is a deployment's Step Functions state machine. An execution's name is its sweep's id.
 type StateMachine struct {
-	endpoint
 	arn    string
 	client *sfn.Client
 }
@@ -33,18 +31,15 @@ func (e Execution) Running() bool { return e.Status == string(types.ExecutionSta
 
 // StateMachine returns a client for a state machine in the configured Region.
 func (p *Provider) StateMachine(arn string) *StateMachine {
-	return &StateMachine{endpoint: p.own(), arn: arn, client: sfn.NewFromConfig(p.config)}
+	return &StateMachine{arn: arn, client: sfn.NewFromConfig(p.own().config())}
 }
 
 // Start starts an execution, unless there has been one of that name.
 func (m *StateMachine) Start(ctx context.Context, name, input string) error {
-	_, err := retry(ctx, m.endpoint, "states:StartExecution", func(ctx context.Context) (*sfn.StartExecutionOutput, error) {
-		out, err := m.client.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &m.arn, Name: &name, Input: &input})
-		if exists := new(types.ExecutionAlreadyExists); errors.As(err, &exists) {
-			return nil, nil
-		}
-		return out, err
-	})
+	_, err := plain(m.client.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &m.arn, Name: &name, Input: &input}))
+	if err != nil && strings.Contains(err.Error(), "ExecutionAlreadyExists") {
+		return nil
+	}
 	return err
 }
 
@@ -54,30 +49,26 @@ func (m *StateMachine) Recent(ctx context.Context, limit int, onlyRunning bool) 
 	if onlyRunning {
 		in.StatusFilter = types.ExecutionStatusRunning
 	}
-	listed := 0
-	return allPages(func(token *string) ([]Execution, *string, error) {
-		in.NextToken = token
-		out, err := retry(ctx, m.endpoint, "states:ListExecutions", func(ctx context.Context) (*sfn.ListExecutionsOutput, error) {
-			return m.client.ListExecutions(ctx, &in)
-		})
+	var listed []types.ExecutionListItem
+	pages := sfn.NewListExecutionsPaginator(m.client, &in)
+	for read := 0; pages.HasMorePages() && len(listed) < limit; read++ {
+		if read == mostPages {
+			return nil, errEndlessList
+		}
+		out, err := plain(pages.NextPage(ctx))
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		page := out.Executions[:min(len(out.Executions), limit-listed)]
-		if listed += len(page); listed == limit {
-			out.NextToken = nil
-		}
-		return convert(page, func(e types.ExecutionListItem) Execution {
-			return Execution{Name: aws.ToString(e.Name), Status: string(e.Status), StartedAt: aws.ToTime(e.StartDate)}
-		}), out.NextToken, nil
-	})
+		listed = append(listed, out.Executions...)
+	}
+	return convert(listed[:min(len(listed), limit)], func(e types.ExecutionListItem) Execution {
+		return Execution{Name: aws.ToString(e.Name), Status: string(e.Status), StartedAt: aws.ToTime(e.StartDate)}
+	}), nil
 }
 
 // Execution describes one execution.
 func (m *StateMachine) Execution(ctx context.Context, name string) (Execution, error) {
-	out, err := retry(ctx, m.endpoint, "states:DescribeExecution", func(ctx context.Context) (*sfn.DescribeExecutionOutput, error) {
-		return m.client.DescribeExecution(ctx, &sfn.DescribeExecutionInput{ExecutionArn: m.executionARN(name)})
-	})
+	out, err := plain(m.client.DescribeExecution(ctx, &sfn.DescribeExecutionInput{ExecutionArn: m.executionARN(name)}))
 	if err != nil {
 		return Execution{}, err
 	}
@@ -86,9 +77,7 @@ func (m *StateMachine) Execution(ctx context.Context, name string) (Execution, e
 
 // Stop aborts an execution.
 func (m *StateMachine) Stop(ctx context.Context, name, cause string) error {
-	_, err := retry(ctx, m.endpoint, "states:StopExecution", func(ctx context.Context) (*sfn.StopExecutionOutput, error) {
-		return m.client.StopExecution(ctx, &sfn.StopExecutionInput{ExecutionArn: m.executionARN(name), Cause: &cause})
-	})
+	_, err := plain(m.client.StopExecution(ctx, &sfn.StopExecutionInput{ExecutionArn: m.executionARN(name), Cause: &cause}))
 	return err
 }
 

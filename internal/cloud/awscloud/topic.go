@@ -7,13 +7,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"driftsweep/internal/drift"
 )
 
 // Topic is an SNS topic, in any Region.
 type Topic struct {
-	endpoint
 	arn    string
 	client *sns.Client
 }
@@ -27,17 +27,14 @@ func (p *Provider) Topic(arn string) (*Topic, error) {
 	if strings.HasSuffix(arn, ".fifo") {
 		return nil, fmt.Errorf("%s is a FIFO topic, which cannot deliver email: use a standard one", parsed.Resource)
 	}
-	client := sns.NewFromConfig(p.config, func(o *sns.Options) { o.Region = parsed.Region })
-	return &Topic{endpoint: endpoint{provider: p, region: parsed.Region}, arn: arn, client: client}, nil
+	return &Topic{arn: arn, client: sns.NewFromConfig(endpoint{provider: p, region: parsed.Region}.config())}, nil
 }
 
 // Publish sends one message whose body is a JSON object with a text for each protocol.
 func (t *Topic) Publish(ctx context.Context, subject, body string) error {
-	_, err := retry(ctx, t.endpoint, "sns:Publish", func(ctx context.Context) (*sns.PublishOutput, error) {
-		return t.client.Publish(ctx, &sns.PublishInput{
-			TopicArn: &t.arn, Subject: optional(subject), Message: &body, MessageStructure: aws.String("json"),
-		})
-	})
+	_, err := plain(t.client.Publish(ctx, &sns.PublishInput{
+		TopicArn: &t.arn, Subject: optional(subject), Message: &body, MessageStructure: aws.String("json"),
+	}))
 	return err
 }
 
@@ -49,19 +46,11 @@ type Subscriber struct {
 
 // Subscribers lists the topic's subscriptions.
 func (t *Topic) Subscribers(ctx context.Context) ([]Subscriber, error) {
-	return allPages(func(token *string) ([]Subscriber, *string, error) {
-		out, err := retry(ctx, t.endpoint, "sns:ListSubscriptionsByTopic", func(ctx context.Context) (*sns.ListSubscriptionsByTopicOutput, error) {
-			return t.client.ListSubscriptionsByTopic(ctx, &sns.ListSubscriptionsByTopicInput{TopicArn: &t.arn, NextToken: token})
-		})
-		if err != nil {
-			return nil, nil, err
-		}
-		var page []Subscriber
-		for _, s := range out.Subscriptions {
+	pages := sns.NewListSubscriptionsByTopicPaginator(t.client, &sns.ListSubscriptionsByTopicInput{TopicArn: &t.arn})
+	return all(ctx, pages, func(out *sns.ListSubscriptionsByTopicOutput) []Subscriber {
+		return convert(out.Subscriptions, func(s types.Subscription) Subscriber {
 			// Instead of an ARN, a subscription that gets nothing has "PendingConfirmation" or "Deleted".
-			confirmed := strings.HasPrefix(aws.ToString(s.SubscriptionArn), "arn:")
-			page = append(page, Subscriber{aws.ToString(s.Protocol), aws.ToString(s.Endpoint), confirmed})
-		}
-		return page, out.NextToken, nil
+			return Subscriber{aws.ToString(s.Protocol), aws.ToString(s.Endpoint), strings.HasPrefix(aws.ToString(s.SubscriptionArn), "arn:")}
+		})
 	})
 }
