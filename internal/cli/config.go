@@ -45,7 +45,19 @@ func (a *App) readConfig(name string) (config.File, error) {
 	if name == "" {
 		fmt.Fprintln(a.Stderr, "Using ./"+path)
 	}
-	return config.Parse(path, data)
+	return a.parseConfig(path, data)
+}
+
+func (a *App) parseConfig(name string, data []byte) (config.File, error) {
+	file, err := config.Parse(name, data)
+	a.warn(file.Warning)
+	return file, err
+}
+
+func (a *App) warn(text string) {
+	if text != "" {
+		fmt.Fprintln(a.Stderr, "Warning: "+printable(text))
+	}
 }
 
 func readSmallFile(name string) ([]byte, error) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"driftsweep/internal/config"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
@@ -21,6 +20,7 @@ import (
 // exchange is a local config file beside the deployed one. A hidden file next to the local one holds
 // a hash of what was last pulled or pushed, which tells who has changed what since.
 type exchange struct {
+	app           *App
 	store         store.Store
 	name          string
 	force         bool
@@ -36,7 +36,7 @@ func (a *App) exchangeCommand(verb, short, forceHelp string, run func(*exchange,
 	)
 	cmd := configSubcommand(verb, short, func(cmd *cobra.Command, name string) error {
 		ctx := cmd.Context()
-		x.name = name
+		x.app, x.name = a, name
 		if x.local, x.localErr = readSmallFile(name); x.localErr != nil && !errors.Is(x.localErr, fs.ErrNotExist) {
 			return x.localErr
 		}
@@ -91,7 +91,7 @@ func (x *exchange) push(ctx context.Context) (string, error) {
 	if x.localErr != nil {
 		return "", x.localErr
 	}
-	if _, err := config.Parse(x.name, x.local); err != nil {
+	if _, err := x.app.parseConfig(x.name, x.local); err != nil {
 		return "", fmt.Errorf("nothing was pushed: %w", err)
 	}
 	stale := fmt.Errorf("%s is not based on the deployed file, so nothing was pushed: move it aside, "+

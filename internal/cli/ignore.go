@@ -75,7 +75,7 @@ func (a *App) ignore(ctx context.Context, id string, f *ignoreFlags) error {
 	name := cmp.Or(f.config, findConfig())
 	before, err := readSmallFile(name)
 	if err == nil {
-		_, err = config.Parse(name, before)
+		_, err = a.parseConfig(name, before)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -163,8 +163,8 @@ func readReportFile(name string) (*drift.Report, error) {
 		return nil, err
 	}
 	var report drift.Report
-	text, _, err := textfile.Decode(data)
-	if err != nil || json.Unmarshal([]byte(strings.TrimPrefix(text, textfile.BOM)), &report) != nil || report.SchemaVersion == 0 {
+	text, err := textfile.Decode(data)
+	if err != nil || json.Unmarshal(text, &report) != nil || report.SchemaVersion == 0 {
 		return nil, fmt.Errorf("%s is not a report: save one with --format json", name)
 	}
 	return &report, nil

@@ -67,7 +67,8 @@ func (a *App) inspect(ctx context.Context, name, configFile string, o *output) e
 			return err
 		}
 	}
-	report := compose.Saved(input.Resources, input.Truncated, ruleSet, a.Clock.Now())
+	a.warn(input.Warning)
+	report := compose.Saved(input.Resources, input.Unfinished, ruleSet, a.Clock.Now())
 	a.exitCode = o.exitCode(report)
 	return a.print(o, report)
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/textfile"
 )
 
 const defaultName = "driftsweep.yaml"
@@ -37,11 +39,11 @@ func AppendIgnore(data []byte, rules []drift.IgnoreRule) ([]byte, error) {
 	}
 	doc, _ := load(data)
 	for text := range newEditor(doc, added).candidates() {
-		edited, err := doc.encoding.Encode(text)
+		edited, err := textfile.Rewrite(data, text)
 		if err != nil {
 			return nil, err
 		}
-		if got, err := Parse(defaultName, edited); err == nil && reflect.DeepEqual(withoutLines(got), withoutLines(want)) {
+		if got, err := Parse(defaultName, edited); err == nil && sameButForLines(got, want) {
 			return edited, nil
 		}
 	}
@@ -67,15 +69,16 @@ func outlasts(old, rule drift.IgnoreRule) bool {
 		(old.Until == "" || rule.Until != "" && old.Until >= rule.Until)
 }
 
-func withoutLines(file File) File {
-	file.Rules.Ignore, file.Rules.Severity = slices.Clone(file.Rules.Ignore), slices.Clone(file.Rules.Severity)
-	for i := range file.Rules.Ignore {
-		file.Rules.Ignore[i].Line = 0
+var lineNumber = regexp.MustCompile(`,?"[Ll]ine":\d+`)
+
+// sameButForLines compares what two files say, wherever they say it.
+func sameButForLines(a, b File) bool {
+	said := func(file File) string {
+		file.Warning = ""
+		data, _ := json.Marshal(file)
+		return lineNumber.ReplaceAllString(string(data), "")
 	}
-	for i := range file.Rules.Severity {
-		file.Rules.Severity[i].Line = 0
-	}
-	return file
+	return said(a) == said(b)
 }
 
 // editor proposes texts with the rules added. The parser tells where nodes start but not where
@@ -90,7 +93,7 @@ type editor struct {
 
 func newEditor(doc document, rules []drift.IgnoreRule) editor {
 	e := editor{root: doc.root, lines: splitLines(doc.text), newline: "\n", rules: rules}
-	e.style = style{ascii: !doc.encoding.Unicode(), json: doc.root.Style&yaml.FlowStyle != 0}
+	e.style = style{json: doc.root.Style&yaml.FlowStyle != 0}
 	if ending := lineEnd.FindString(doc.text); strings.HasPrefix(ending, "\r") {
 		e.newline = ending
 	}
@@ -198,8 +201,8 @@ func (e editor) beforeCloser(collection *yaml.Node, closer, addition string) ite
 	}
 	text := strings.Join(e.lines, "")
 	line := min(last.Line, len(e.lines)) - 1
-	runes := []rune(e.lines[line])
-	at := len(strings.Join(e.lines[:line], "")) + len(string(runes[:min(last.Column-1, len(runes))]))
+	characters := strings.Split(e.lines[line], "")
+	at := len(strings.Join(slices.Concat(e.lines[:line], characters[:min(last.Column-1, len(characters))]), ""))
 	return func(yield func(string) bool) {
 		for range mostAttempts {
 			found := strings.Index(text[at:], closer)

@@ -28,6 +28,7 @@ var layouts = []struct{ before, after string }{
 	{"{\n  \"version\": 1\n}\n", "{\n  \"version\": 1, \"ignore\": [{\"stack\": \"new\", \"reason\": \"ok\"}]\n}\n"},
 	{`{"ignore": []}`, `{"ignore": [{"stack": "new", "reason": "ok"}]}`},
 	{"\uFEFFnotify: drift\r\n", "\uFEFFnotify: drift\r\n\r\nignore:\r\n  - stack: new\r\n    reason: ok\r\n"},
+	{"ignore: [{reason: \xe9\xe9\xe9é, stack: a}]", "ignore: [{reason: \xe9\xe9\xe9é, stack: a}, {stack: new, reason: ok}]"},
 	{"# caf\xe9\n", "# caf\xe9\n\nignore:\n" + newItem},
 }
 
@@ -69,7 +70,8 @@ func TestAppendedTextReadsBackExactly(t *testing.T) {
 	for _, reason := range []string{"no", "1e3", "a: b # c", `"it's" \n`, "two\nlines\n  - stack: '*'", "🙂\u2028\x1b", "*a", "null"} {
 		want := drift.IgnoreRule{Match: drift.Match{Account: accounts, Path: []string{`/A/\*`, "/B c"}}, Reason: reason, Until: "2030-01-01"}
 		text := appended(t, example, want)
-		ignore := withoutLines(parsed(t, text)).Rules.Ignore
+		ignore := parsed(t, text).Rules.Ignore
+		ignore[len(ignore)-1].Line = 0
 		if diff := cmp.Diff(want, ignore[len(ignore)-1]); diff != "" || !strings.HasPrefix(text, example) {
 			t.Errorf("%q: %s", reason, diff)
 		}

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/textfile"
 )
 
 // Version is the newest file format that this program reads.
@@ -21,6 +22,8 @@ type File struct {
 	Rules      drift.Rules
 	Notify     drift.NotifyMode
 	SkipChecks drift.SkippedChecks
+	// Warning says what may have been misread in a file that is valid all the same.
+	Warning string
 }
 
 // Parse reads a file strictly. The error has a line for each problem, as "name:line: what and how to fix".
@@ -31,6 +34,9 @@ func Parse(name string, data []byte) (File, error) {
 	}
 	var r reader
 	var file File
+	if warning := textfile.Warning([]byte(doc.text)); warning != "" {
+		file.Warning = name + ": " + warning
+	}
 	r.mapping(doc.root, "the file", r.sections(&file))
 	if len(r.problems) > 0 {
 		return File{}, report(name, r.problems)

@@ -5,10 +5,9 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"driftsweep/internal/textfile"
 )
@@ -18,8 +17,8 @@ const maxSize = 4 << 20
 
 // document is a file that is well-formed YAML.
 type document struct {
-	text     string
-	encoding textfile.Encoding
+	// text keeps any bytes that are not UTF-8, so that an edit does too.
+	text string
 	// root is a null node for a file with no content.
 	root *yaml.Node
 }
@@ -28,16 +27,17 @@ func load(data []byte) (document, *problem) {
 	if len(data) > maxSize {
 		return document{}, &problem{1, "the file is over 4 MB: check that it is a driftsweep.yaml"}
 	}
-	text, encoding, err := textfile.Decode(data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return document{}, &problem{1, err.Error()}
 	}
-	root, trouble := parseYAML(text)
-	return document{text, encoding, root}, trouble
+	root, trouble := parseYAML(string(text))
+	return document{string(text), root}, trouble
 }
 
 func parseYAML(text string) (*yaml.Node, *problem) {
 	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	text = string([]rune(text)) // Each byte that is not UTF-8 becomes U+FFFD.
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var next yaml.Node
@@ -56,7 +56,6 @@ func parseYAML(text string) (*yaml.Node, *problem) {
 }
 
 var (
-	yamlLine  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	bareGlob  = regexp.MustCompile(`^[^#"']*(?:[:,-] +|\[ *)(?:\*|\{[^:]*\}\S|\[[^,]*\][^\s,\]])`)
 	bareColon = regexp.MustCompile(`^[\s-]*\w+: +[^\s"'{\[#][^#]*: `)
 	// noBreakSpace finds one where YAML needs a real space: in the indentation or after a key.
@@ -70,8 +69,19 @@ func syntaxProblem(text string, err error) *problem {
 	if i := slices.IndexFunc(lines, noBreakSpace.MatchString); i >= 0 {
 		return &problem{i + 1, "this line has a no-break space, as in text copied from a web page: retype its spaces"}
 	}
-	message := yamlLine.ReplaceAllString(err.Error(), "")
-	number := faultyLine(lines, err)
+	fault, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &problem{1, err.Error()}
+	}
+	message, number := fault.Message, fault.Mark.Line
+	switch {
+	case number == 0:
+		number = len(splitLines(text[:min(fault.Mark.Index+1, len(text))]))
+	case fault.Stage == yaml.ScannerStage && fault.ContextMark.Line > 0 && !strings.Contains(message, "tab"):
+		// An unclosed quote or a key without its colon is noticed only later.
+		number = fault.ContextMark.Line
+	}
+	number = min(number, len(lines))
 	line := lines[number-1]
 	advice := "check the indentation, quotes and brackets here and just above"
 	switch {
@@ -87,26 +97,6 @@ func syntaxProblem(text string, err error) *problem {
 		advice = `put single quotes around text that holds a backslash`
 	}
 	return &problem{number, "this is not valid YAML (" + message + "): " + advice}
-}
-
-// faultyLine finds the first line at which the text fails as the whole file does. The parser itself
-// often names the line where the enclosing block began, or none.
-func faultyLine(lines []string, err error) int {
-	named := 1
-	if match := yamlLine.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
-		named, _ = strconv.Atoi(match[1])
-	}
-	low, high := min(max(named-1, 1), len(lines)), len(lines)
-	for low < high {
-		middle := (low + high) / 2
-		var node yaml.Node
-		if got := yaml.Unmarshal([]byte(strings.Join(lines[:middle], "")), &node); got != nil && got.Error() == err.Error() {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
 }
 
 // splitLines keeps the line endings, and returns at least one line.

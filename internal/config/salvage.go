@@ -3,8 +3,9 @@ package config
 import (
 	"regexp"
 	"slices"
+	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Salvage returns those sections of a faulty file that are valid on their own. It never returns an
@@ -50,23 +51,10 @@ func wellFormedSections(text string) []*yaml.Node {
 		if !sectionStart.MatchString(lines[start]) {
 			continue
 		}
-		var section []byte
-		for _, line := range lines[start:end] {
-			section = append(section, line...)
-		}
-		var doc yaml.Node
-		if yaml.Unmarshal(section, &doc) == nil && len(doc.Content) == 1 {
-			shiftLines(doc.Content[0], start)
-			roots = append(roots, doc.Content[0])
+		if root, trouble := parseYAML(strings.Repeat("\n", start) + strings.Join(lines[start:end], "")); trouble == nil {
+			roots = append(roots, root)
 		}
 		end = start
 	}
 	return roots
-}
-
-func shiftLines(n *yaml.Node, by int) {
-	n.Line += by
-	for _, child := range n.Content {
-		shiftLines(child, by)
-	}
 }

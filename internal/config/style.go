@@ -11,8 +11,6 @@ import (
 
 // style writes ignore rules as YAML.
 type style struct {
-	// ascii escapes what the file's encoding might not hold.
-	ascii bool
 	// json quotes everything, so that a file written as JSON stays JSON.
 	json bool
 }
@@ -92,11 +90,8 @@ var (
 // quote leaves bare only what every YAML reader takes for text. Go's escapes are a subset of YAML's.
 func (s style) quote(text string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	switch {
-	case !s.json && plainText.MatchString(text) && !yamlWord.MatchString(text):
+	if !s.json && plainText.MatchString(text) && !yamlWord.MatchString(text) {
 		return text
-	case s.ascii:
-		return strconv.QuoteToASCII(text)
 	}
 	return strconv.Quote(text)
 }

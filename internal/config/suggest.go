@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // synonyms are words that people reach for, with the key that they mean.
@@ -21,7 +23,7 @@ func suggest[T ~string](typed string, choices []T) string {
 	best, bestDistance := "", min(len(typed)/3+1, 3)+1
 	for i, choice := range choices {
 		names[i] = string(choice)
-		distance := editDistance(typed, fold(names[i]))
+		distance := levenshtein.ComputeDistance(typed, fold(names[i]))
 		if synonyms[typed] == names[i] {
 			distance = 0
 		}
@@ -37,26 +39,6 @@ func suggest[T ~string](typed string, choices []T) string {
 
 func fold(name string) string {
 	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name))
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			substitution := diagonal
-			if a[i] != b[j] {
-				substitution++
-			}
-			diagonal = row[j+1]
-			row[j+1] = min(substitution, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
 
 // clip keeps a quoted value from swamping its message.

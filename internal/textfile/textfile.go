@@ -1,78 +1,65 @@
-// Package textfile reads text as editors and shells save it: UTF-8, UTF-16 or Windows-1252,
-// with or without a byte order mark.
+// Package textfile turns the bytes of a JSON or YAML file into text, and back.
 package textfile
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // BOM is the byte order mark.
 const BOM = "\uFEFF"
 
-// Encoding is how a file was saved. The zero value is plain UTF-8.
-type Encoding struct {
-	codec encoding.Encoding
-	bom   bool
+// codecs are indexed by one more than the place of the zero byte in a file's first character.
+// That is how YAML tells UTF-16 that has no mark.
+var codecs = []encoding.Encoding{
+	encoding.Nop,
+	unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+	unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 }
 
-// Decode returns a file's text without its byte order mark. Line endings stay as they are.
-func Decode(data []byte) (string, Encoding, error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		return "", Encoding{}, errors.New("it is UTF-32 text: save it as UTF-8")
+// Decode returns a file as UTF-8 without a byte order mark. Line endings stay as they are, and so do
+// bytes that are not UTF-8: see Warning.
+func Decode(data []byte) ([]byte, error) {
+	unmarked := codecs[1+bytes.IndexByte(data[:min(len(data), 2)], 0)]
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("it is binary data, or text in neither UTF-8 nor UTF-16: save it as UTF-8")
 	}
-	enc := Encoding{codec: detect(data)}
-	if enc.codec != nil {
-		var err error
-		if data, err = enc.codec.NewDecoder().Bytes(data); err != nil {
-			return "", Encoding{}, fmt.Errorf("decode text: %w", err)
+	return bytes.TrimLeft(text, BOM), nil
+}
+
+// Warning names the first line of decoded text that holds a byte that is not UTF-8. It is empty if none does.
+func Warning(text []byte) string {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; !utf8.Valid(line) {
+			return fmt.Sprintf("line %d has a byte that is not UTF-8, which is read as \uFFFD: save the file as UTF-8", number)
 		}
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", Encoding{}, errors.New("it is binary data, or mixes UTF-16 with UTF-8: save it as UTF-8 text")
-	}
-	text := strings.TrimLeft(string(data), BOM)
-	enc.bom = len(text) < len(data)
-	return text, enc, nil
+	return ""
 }
 
-// detect returns nil for UTF-8. UTF-16 without a mark shows in the zero byte of its first character,
-// which in JSON and YAML is ASCII.
-func detect(data []byte) encoding.Encoding {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	if utf8.Valid(data) || bytes.HasPrefix(data, []byte(BOM)) {
-		return nil
-	}
-	return charmap.Windows1252
-}
-
-// Unicode reports whether the encoding can hold every character.
-func (e Encoding) Unicode() bool { return e.codec != charmap.Windows1252 }
-
-// Encode saves text the way that the decoded file was saved.
-func (e Encoding) Encode(text string) ([]byte, error) {
-	if e.bom {
-		text = BOM + text
-	}
-	if e.codec == nil {
-		return []byte(text), nil
-	}
-	data, err := e.codec.NewEncoder().Bytes([]byte(text))
+// Rewrite encodes edited text as the original file was encoded. It refuses if that would lose a byte of the original.
+func Rewrite(original []byte, edited string) ([]byte, error) {
+	text, err := Decode(original)
 	if err != nil {
-		return nil, fmt.Errorf("keep the file's encoding (save it as UTF-8 first): %w", err)
+		return nil, err
 	}
-	return data, nil
+	for _, codec := range codecs {
+		before, _ := codec.NewEncoder().Bytes(text)
+		after, _ := codec.NewEncoder().Bytes([]byte(edited))
+		mark, found := bytes.CutSuffix(original, before)
+		file := slices.Concat(mark, after)
+		if again, _ := Decode(file); found && string(again) == edited {
+			return file, nil
+		}
+	}
+	return nil, errors.New("it is damaged UTF-16, which cannot be written back unchanged: save it as UTF-8")
 }

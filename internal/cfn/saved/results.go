@@ -30,16 +30,13 @@ type collector struct {
 	Output
 	documents, results int
 	positions          map[resourceKey]int
+	unfinished         map[string]bool
+	// stackID is that of the latest result.
+	stackID string
 }
 
 func (c *collector) document(value any) error {
 	c.documents++
-	if value == nil || value == "None" {
-		return errors.New("it holds only null, as when --query matches nothing: check the query's spelling, or drop it")
-	}
-	if _, isScalar := property.Scalar(value); isScalar {
-		return errNotDrift
-	}
 	return c.add(value)
 }
 
@@ -61,25 +58,31 @@ func (c *collector) add(value any) error {
 		}
 		return c.result(v)
 	}
-	return errors.New("it lists bare values, not whole drift results: drop --query, or use one such as StackResourceDrifts[]")
+	return errNotDrift
 }
 
 func (c *collector) page(key string, results any, more bool) error {
-	c.Truncated = more
 	if results == nil {
 		return fmt.Errorf("its %s has no value, so the file was cut short or edited: save the output again", key)
 	}
-	return c.add(results)
+	c.stackID = ""
+	err := c.add(results)
+	if key == "StackResourceDrift" {
+		return err
+	}
+	// Only a page of the same stack finishes one, and an empty page does not say whose it is.
+	delete(c.unfinished, "")
+	if delete(c.unfinished, c.stackID); more {
+		c.unfinished[c.stackID] = true
+	}
+	return err
 }
 
 func (c *collector) result(object map[string]any) error {
 	c.results++
 	missing := slices.DeleteFunc(slices.Clone(neededFields), func(key string) bool { return property.TextAt(object, key) != "" })
 	if len(missing) > 0 {
-		if err := otherOutput(object); err != nil {
-			return err
-		}
-		if len(missing) == len(neededFields) && object["PropertyPath"] == nil && object["PropertyDifferences"] == nil {
+		if object["StackResourceDriftStatus"] == nil && object["PropertyDifferences"] == nil && object["ExpectedProperties"] == nil {
 			return errNotDrift
 		}
 		return fmt.Errorf("result %d has no %s: keep whole results in --query, and check that the file was not cut short",
@@ -89,6 +92,7 @@ func (c *collector) result(object map[string]any) error {
 	if err != nil {
 		return fmt.Errorf("result %d %w", c.results, err)
 	}
+	c.stackID = r.StackID
 	key := resourceKey{r.StackID, r.LogicalID}
 	if i, seen := c.positions[key]; !seen {
 		c.positions[key], c.Resources = len(c.Resources), append(c.Resources, r)

@@ -4,10 +4,14 @@ package saved
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"driftsweep/internal/drift"
@@ -20,15 +24,26 @@ const (
 	headSize = 64 << 10
 )
 
-var errTooLarge = errors.New("it is over 256 MB: save fewer stacks to a file, " +
-	"or leave out resources in sync with --stack-resource-drift-status-filters MODIFIED DELETED UNKNOWN")
+var (
+	errTooLarge = errors.New("it is over 256 MB: save fewer stacks to a file, " +
+		"or leave out resources in sync with --stack-resource-drift-status-filters MODIFIED DELETED UNKNOWN")
+	errEmpty    = errors.New("it is empty: check that the AWS CLI command succeeded")
+	errNotDrift = errors.New("it holds no drift results in JSON or YAML: save only the output of aws cloudformation " +
+		"describe-stack-resource-drifts, detect-stack-resource-drift or list-stack-instance-resource-drifts, " +
+		"run with --output json and no --query")
+
+	driftKey = regexp.MustCompile(`StackResourceDrift|Summaries|LogicalResourceId|ExpectedProperties|ActualProperties`)
+)
 
 // Output is what one or more AWS CLI commands printed.
 type Output struct {
 	// Resources holds each resource once, with its latest result.
 	Resources []drift.Resource
-	// Truncated means that the last page has a NextToken, so that more results exist.
-	Truncated bool
+	// Unfinished holds the ids of the stacks whose last page has a NextToken, so that more results exist.
+	// An empty id stands for a page with no result to tell its stack by.
+	Unfinished []string
+	// Warning says what may have been misread.
+	Warning string
 }
 
 // ReadAll reads the JSON or YAML output of describe-stack-resource-drifts, detect-stack-resource-drift
@@ -43,14 +58,11 @@ func ReadAll(r io.Reader) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	if err := checkFormat(text[:min(len(text), headSize)]); err != nil {
-		return Output{}, err
-	}
-	c := collector{positions: map[resourceKey]int{}}
+	c := collector{positions: map[resourceKey]int{}, unfinished: map[string]bool{}}
 	if isJSON(text) {
 		err = eachJSON(text, c.document)
 	} else {
-		err = eachYAML(text, c.document)
+		err = eachYAML(strings.ToValidUTF8(text, "\uFFFD"), c.document)
 	}
 	if err == nil && c.documents == 0 {
 		err = errEmpty
@@ -58,6 +70,7 @@ func ReadAll(r io.Reader) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
+	c.Unfinished, c.Warning = slices.Sorted(maps.Keys(c.unfinished)), textfile.Warning([]byte(text))
 	return c.Output, nil
 }
 
@@ -70,8 +83,8 @@ func readLimited(r io.Reader, limit int64) ([]byte, error) {
 	}
 	_, err := io.CopyN(&data, r, headSize)
 	if err == nil {
-		if err := checkHead(data.Bytes()); err != nil {
-			return nil, err
+		if head, err := decode(data.Bytes()); err != nil || strings.TrimSpace(head) != "" && !driftKey.MatchString(head) {
+			return nil, cmp.Or(err, errNotDrift)
 		}
 		_, err = io.CopyN(&data, r, limit+1-headSize)
 	}
@@ -85,15 +98,9 @@ func readLimited(r io.Reader, limit int64) ([]byte, error) {
 }
 
 func decode(data []byte) (string, error) {
-	if bytes.HasPrefix(data, []byte("\x1f\x8b")) || bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		return "", errors.New("it is compressed: unpack it first")
-	}
-	text, _, err := textfile.Decode(data)
-	if strings.Contains(text, textfile.BOM) {
-		// Files joined end to end each bring their own mark.
-		for _, end := range []string{"\n", "}", "]"} {
-			text = strings.ReplaceAll(text, end+textfile.BOM, end)
-		}
-	}
-	return strings.TrimSuffix(text, "\x1a"), err // Windows' copy command ends a file with Ctrl-Z.
+	decoded, err := textfile.Decode(data)
+	// Files joined end to end each bring their own mark, and Windows' copy command ends a file with Ctrl-Z.
+	return strings.TrimSuffix(laterMarks.Replace(string(decoded)), "\x1a"), err
 }
+
+var laterMarks = strings.NewReplacer("\n"+textfile.BOM, "\n", "}"+textfile.BOM, "}", "]"+textfile.BOM, "]")

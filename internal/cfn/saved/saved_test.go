@@ -83,12 +83,25 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 	}
 }
 
-func TestEmptyAndUnfinishedOutput(t *testing.T) {
-	for text, truncated := range map[string]bool{
-		"[]": false, "StackResourceDrifts: []": false, `{"Summaries": [], "NextToken": "t"}`: true,
+func TestOnlyAPageOfTheSameStackFinishesOne(t *testing.T) {
+	page := func(stack, token string) string {
+		result := ""
+		if stack != "" {
+			result = strings.Replace(jsonResult("A"), `"s"`, `"`+stack+`"`, 1)
+		}
+		return `{"StackResourceDrifts": [` + result + `], "NextToken": "` + token + `"}`
+	}
+	for text, want := range map[string][]string{
+		"[]": nil, "StackResourceDrifts: []": nil,
+		page("", "t"):                                                      {""},
+		page("", "t") + page("a", ""):                                      nil,
+		page("a", "t") + page("b", ""):                                     {"a"},
+		page("a", "t") + page("", ""):                                      {"a"},
+		page("a", "t") + page("b", "t") + page("a", ""):                    {"b"},
+		page("s", "t") + `{"StackResourceDrift": ` + jsonResult("B") + "}": {"s"},
 	} {
-		if got, err := ReadAll(strings.NewReader(text)); err != nil || len(got.Resources) > 0 || got.Truncated != truncated {
-			t.Errorf("%s: got %+v, %v", text, got, err)
+		if got, err := ReadAll(strings.NewReader(text)); err != nil || !cmp.Equal(got.Unfinished, want) {
+			t.Errorf("%s: got %q, %v", text, got.Unfinished, err)
 		}
 	}
 }
@@ -114,30 +127,30 @@ func TestTheExample(t *testing.T) {
 
 var mistakes = map[string]string{
 	" \n":                                    "it is empty",
-	"null":                                   "--query matches nothing",
+	"null":                                   "no drift results",
 	"{}":                                     "no drift results",
 	"hush":                                   "no drift results",
-	"hush: [hush":                            "neither JSON nor YAML",
+	"hush: [hush":                            "no drift results",
 	"StackResourceDrifts: *hush":             "neither JSON nor YAML",
 	"StackResourceDrifts:\n":                 "cut short",
 	`{"StackResourceDrifts": [{"hush`:        "cut short",
 	"[]\n[]\n{\n\"hush\" hush}":              "line 4 is not valid JSON",
-	"-------------\n| hush |":                "table output",
-	"STACKRESOURCEDRIFTS\t{\"hush\":1}\tA\n": "text output",
-	"\nAn error occurred (AccessDenied) when hush": "error message from the AWS CLI (AccessDenied)",
-	"<hush/>":                           "XML",
-	"```\n[]\n```":                      "Markdown fence",
-	"\x1f\x8bhush":                      "compressed",
+	"-------------\n| hush |":                "no drift results",
+	"STACKRESOURCEDRIFTS\t{\"hush\":1}\tA\n": "no drift results",
+	"\nAn error occurred (AccessDenied) when hush": "no drift results",
+	"<hush/>":                           "no drift results",
+	"```\n[]\n```":                      "no drift results",
+	"\x1f\x8bhush":                      "no drift results",
 	"hush\x00\x00":                      "binary",
-	`{"StackDriftDetectionId": "hush"}`: "detect-stack-drift",
-	`{"Summaries": [{"StackSetId": "hush"}]}`:                        "StackSets or their instances",
-	"Resources: {A: {Type: hush}}":                                   "template",
-	`[["A", "hush"]]`:                                                "bare values",
-	`[{"LogicalResourceId": "hush", "StackId": "s"}]`:                "result 1 has no ResourceType, StackResourceDriftStatus",
-	strings.Replace(jsonResult("A"), "MODIFIED", "hush", 1):          "StackResourceDriftStatus that is none of",
-	strings.Replace(jsonResult("A"), "2030", "hush", 1):              "Timestamp",
-	strings.Replace(jsonResult("A"), `"ExpectedValue"`, `"hush"`, 1): "keep them whole",
-	"- &a [hush]\n- *a":                                              "YAML alias",
+	`{"StackDriftDetectionId": "hush"}`: "no drift results",
+	`{"Summaries": [{"StackSetId": "hush"}]}`: "no drift results",
+	"Resources: {A: {Type: hush}}":            "no drift results",
+	`[["A", "hush"]]`:                         "no drift results",
+	`[{"LogicalResourceId": "hush", "StackId": "s", "PropertyDifferences": []}]`: "result 1 has no ResourceType, StackResourceDriftStatus",
+	strings.Replace(jsonResult("A"), "MODIFIED", "hush", 1):                      "StackResourceDriftStatus that is none of",
+	strings.Replace(jsonResult("A"), "2030", "hush", 1):                          "Timestamp",
+	strings.Replace(jsonResult("A"), `"ExpectedValue"`, `"hush"`, 1):             "keep them whole",
+	"- &a [hush]\n- *a": "YAML alias",
 }
 
 func TestErrorsNameTheCauseAndQuoteNothing(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // jsonStart leaves out YAML in flow style, whose first key has no quotes.
@@ -48,24 +48,19 @@ func faultyJSONLine(text string, start int) int {
 	return 1 + strings.Count(text[:start], "\n")
 }
 
-var yamlLine = regexp.MustCompile(`^yaml: (line \d+):`)
-
 // eachYAML decodes the documents in the text into the values that JSON would give, with every scalar as text.
 func eachYAML(text string, visit func(any) error) error {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var doc yaml.Node
+		var fault *yaml.LoadError
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return nil
-		case err != nil && !driftKey.MatchString(text):
-			return errors.New("it is neither JSON nor YAML: " + expectedCommands)
+		case errors.As(err, &fault) && driftKey.MatchString(text):
+			return fmt.Errorf("line %d is neither JSON nor YAML: save only the AWS CLI's output, with --output json", max(fault.Mark.Line, 1))
 		case err != nil:
-			where := "it"
-			if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
-				where = "the text near " + line[1]
-			}
-			return fmt.Errorf("%s is neither JSON nor YAML: check that the file is whole and holds only the AWS CLI's output", where)
+			return errNotDrift
 		}
 		for _, page := range pagesOf(doc.Content[0]) {
 			value, err := plain(page)

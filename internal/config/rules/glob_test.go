@@ -12,6 +12,7 @@ func TestGlobs(t *testing.T) {
 		{"app-*", "app- app-a/b", "app my-app-a"},
 		{"v?.x", "v1.x vé.x", "v.x v1-x"},
 		{"[a-c][!0-9]", "ax", "a1 dx"},
+		{"[a-z0-9][^a]", "1b", "1a -b"},
 		{"{dev,test-*}-db", "dev-db test-1-db", "dev prod-db"},
 		{`a\*,(b)`, "a*,(b)", "ax,(b)"},
 	} {

@@ -12,10 +12,12 @@ import (
 	"driftsweep/internal/mask"
 )
 
-// Saved judges drift results that somebody else fetched. Truncated means that there were more.
-func Saved(resources []drift.Resource, truncated bool, ruleSet *rules.Set, now time.Time) *drift.Report {
+const missingPages = "its input ends with a NextToken, so the later pages are missing"
+
+// Saved judges drift results that somebody else fetched. Unfinished holds the ids of the stacks that had more.
+func Saved(resources []drift.Resource, unfinished []string, ruleSet *rules.Set, now time.Time) *drift.Report {
 	r := &drift.Report{Sweep: drift.Sweep{ID: "inspect", StartedAt: now, FinishedAt: now}}
-	masker := mask.New([]byte(rand.Text()))
+	masker := rules.Masker([]byte(rand.Text()), ruleSet.InForce())
 	var open []drift.Finding
 	positions, checked := map[string]int{}, map[string]bool{}
 	for _, resource := range resources {
@@ -29,14 +31,18 @@ func Saved(resources []drift.Resource, truncated bool, ruleSet *rules.Set, now t
 		open, r.Suppressed = appendSeen(open, finding, at), appendSeen(r.Suppressed, proven, at)
 	}
 	for i := range r.Targets {
-		if t := &r.Targets[i]; !checked[t.StackID] && len(t.Unreadable) == 0 {
+		t := &r.Targets[i]
+		if slices.Contains(unfinished, t.StackID) {
+			t.Unreadable = append(t.Unreadable, drift.Unreadable{Reason: missingPages})
+		}
+		if !checked[t.StackID] && len(t.Unreadable) == 0 {
 			t.Status, t.Reason = drift.Skipped, "none of its resources in the input was checked"
 		}
 	}
 	slices.SortFunc(r.Targets, func(a, b drift.Target) int { return drift.ComparePlaces(&a.Place, &b.Place) })
-	if truncated {
+	if slices.Contains(unfinished, "") {
 		r.Targets = append(r.Targets, drift.Target{
-			Status: drift.Unchecked, Reason: "the input ends with a NextToken, so its later pages are missing", CheckedAt: now, Depth: drift.DepthSummary,
+			Status: drift.Unchecked, Reason: missingPages, CheckedAt: now, Depth: drift.DepthSummary,
 		})
 	}
 	if len(resources) == 0 {
@@ -44,6 +50,7 @@ func Saved(resources []drift.Resource, truncated bool, ruleSet *rules.Set, now t
 	}
 	Apply(r, ruleSet, open, false)
 	Finish(r, nil)
+	dropHashes(r)
 	return r
 }
 
@@ -62,14 +69,28 @@ func noteStatus(t *drift.Target, resource drift.Resource) bool {
 	return false
 }
 
-// appendSeen drops the fingerprints, which mean nothing under a key that is thrown away.
 func appendSeen(findings []drift.Finding, f *drift.Finding, at time.Time) []drift.Finding {
 	if f == nil {
 		return findings
 	}
 	f.FirstSeen, f.LastSeen = at, at
-	for i := range f.Differences {
-		f.Differences[i].Fingerprint, f.Differences[i].Likeness = "", ""
-	}
 	return append(findings, *f)
+}
+
+// dropHashes removes what means nothing under a key that is thrown away. Grouping needed the hashes to tell hidden
+// changes apart, so the ids of such groups are made again from their members, to be the same on every run.
+func dropHashes(r *drift.Report) {
+	hidden := map[string]bool{}
+	for _, f := range slices.Concat(r.Findings, r.Suppressed) {
+		for i := range f.Differences {
+			d := &f.Differences[i]
+			d.Fingerprint, d.Likeness = "", ""
+			hidden[f.ID] = hidden[f.ID] || d.Masked || d.Cut
+		}
+	}
+	for i := range r.Groups {
+		if g := &r.Groups[i]; hidden[g.Findings[0]] {
+			g.ID = drift.ShortID("g", g.Findings...)
+		}
+	}
 }

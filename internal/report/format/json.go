@@ -2,63 +2,31 @@ package format
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
-	"reflect"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/report/wording"
 )
 
-// writeJSON gives what an indenting encoder would, but one list item at a time:
-// the encoder would hold the whole text of a large report in memory twice over.
+// writeJSON streams what encoding/json would write, which would hold the whole text in memory twice over.
 func writeJSON(w io.Writer, r *drift.Report) error {
-	out := jsonWriter{w: w}
-	report := reflect.ValueOf(r).Elem()
-	separator := "{"
-	for field, value := range report.Fields() {
-		fmt.Fprintf(w, "%s\n  %q: ", separator, field.Tag.Get("json"))
-		separator = ","
-		if value.Kind() == reflect.Slice && value.Len() > 0 {
-			out.list(value)
-		} else {
-			out.value(value, "  ")
-		}
-	}
-	fmt.Fprint(w, "\n}\n")
-	return out.err
+	encoder := jsontext.NewEncoder(escaping{w}, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  "))
+	return json.MarshalEncode(encoder, r)
 }
 
-type jsonWriter struct {
-	w      io.Writer
-	buffer bytes.Buffer
-	err    error
-}
+// escaping relies on being given whole tokens, so that no character is split.
+type escaping struct{ io.Writer }
 
-func (j *jsonWriter) list(items reflect.Value) {
-	separator := "["
-	for i := range items.Len() {
-		fmt.Fprint(j.w, separator, "\n    ")
-		separator = ","
-		j.value(items.Index(i), "    ")
-	}
-	fmt.Fprint(j.w, "\n  ]")
-}
-
-func (j *jsonWriter) value(v reflect.Value, indent string) {
-	if j.err != nil {
-		return
-	}
-	j.buffer.Reset()
-	encoder := json.NewEncoder(&j.buffer)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(indent, "  ")
-	if j.err = encoder.Encode(v.Addr().Interface()); j.err == nil {
-		_, j.err = j.w.Write(escapeHidden(bytes.TrimSuffix(j.buffer.Bytes(), []byte("\n"))))
-	}
+func (e escaping) Write(tokens []byte) (int, error) {
+	_, err := e.Writer.Write(escapeHidden(tokens))
+	return len(tokens), err
 }
 
 // escapeHidden escapes the control characters that JSON allows raw. The values stay

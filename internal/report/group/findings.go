@@ -44,7 +44,8 @@ func Clusters(findings []drift.Finding) []Cluster {
 		if order := byUrgency(a.Members[0], b.Members[0]); order != 0 {
 			return order
 		}
-		return cmp.Or(cmp.Compare(len(b.Members), len(a.Members)), cmp.Compare(a.Title, b.Title), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(len(b.Members), len(a.Members)), cmp.Compare(a.Title, b.Title),
+			cmp.Compare(a.Members[0].ID, b.Members[0].ID), cmp.Compare(a.ID, b.ID))
 	})
 	return clusters
 }
