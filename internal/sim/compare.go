@@ -24,7 +24,7 @@ type difference struct {
 }
 
 // inspect reads every supported resource of a stack.
-func (s *Stack) inspect(at time.Time) []result {
+func (s *Stack) inspect(at time.Time, refusal func(*Resource) string) []result {
 	var results []result
 	for _, r := range s.Resources {
 		if r.Unsupported {
@@ -37,6 +37,8 @@ func (s *Stack) inspect(at time.Time) []result {
 			if r.FailTimes--; r.FailTimes == 0 {
 				r.Failure = ""
 			}
+		case refusal(r) != "":
+			found.status, found.reason = "UNKNOWN", refusal(r)
 		case r.Deleted:
 			found.status = "DELETED"
 		case r.Live != "":

@@ -53,7 +53,7 @@ func (s *Server) detectStackDrift(r *request) (any, *Fault) {
 		return nil, invalid("Drift detection is already in progress for stack [%s]", stack.ID())
 	}
 	takes, unknowns := s.detectionTime(stack), s.options.Unknowns
-	results := stack.inspect(r.now.Add(takes / 2))
+	results := stack.inspect(r.now.Add(takes/2), s.refusals(r.Call))
 	stack.running = &detection{
 		stack: stack, started: r.now, ends: r.now.Add(takes), rows: unknowns.rowsAfter(stack.results, results),
 		drift: unknowns.verdict(stack, results), reason: unknowns.failureReason(results),
@@ -145,7 +145,7 @@ func (s *Server) detectResourceDrift(r *request) (any, *Fault) {
 		return nil, invalid("Drift detection cannot be performed on resource [%s]", id)
 	}
 	stack.settle(r.now)
-	row := (&Stack{Resources: []*Resource{resource}}).inspect(r.now)[0]
+	row := (&Stack{Resources: []*Resource{resource}}).inspect(r.now, s.refusals(r.Call))[0]
 	stack.results = append(keep(stack.results, func(old result) bool { return old.resource.LogicalID != id }), row)
 	return struct{ StackResourceDrift driftXML }{row.withDocuments(stack)}, nil
 }

@@ -192,7 +192,7 @@ func (s *Server) check(v *visit) {
 	case !s.canDetect(instance.Stack.status(v.begins)):
 		v.reason = "Drift detection cannot be performed on the stack while it is in [" + instance.Stack.Status + "] state"
 	default:
-		v.results = instance.Stack.inspect(v.begins.Add(takes / 2))
+		v.results = instance.Stack.inspect(v.begins.Add(takes/2), asExecutionRole)
 		v.drift, v.reason = unknowns.verdict(instance.Stack, v.results), unknowns.failureReason(v.results)
 		if v.reason != "" && v.drift == "IN_SYNC" {
 			v.drift = "UNKNOWN"

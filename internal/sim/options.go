@@ -19,6 +19,9 @@ type Options struct {
 	PageSize int
 	Unknowns Unknowns
 
+	// HandlerMay says whether a detection may read a secret's value with its caller's rights. It must not use the Server.
+	// Nil refuses, as ReadOnlyAccess and the sweeper's roles do.
+	HandlerMay func(Call) bool
 	// OnPublish is told of each message that a topic accepts. It must not use the Server.
 	OnPublish func(Publication)
 	// S3 and StepFunctions replace the built-in services, for instance with a proxy to another emulator.
