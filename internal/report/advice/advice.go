@@ -27,7 +27,7 @@ func remedies(f drift.Finding) []drift.Step {
 		return []drift.Step{Step(Revert, "Control Tower owns this stack, so do not update it or its StackSet. "+
 			"Repair it there: re-register the account's OU, or reset the landing zone.")}
 	case f.Kind == drift.Modified:
-		return []drift.Step{revertModified(f), Step(Accept, templateEdit(f))}
+		return append(revertModified(f), Step(Accept, templateEdit(f)))
 	case f.Kind == drift.Deleted:
 		return deletedSteps(f)
 	case f.Kind == drift.DivergedInstance:

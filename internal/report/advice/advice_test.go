@@ -115,11 +115,11 @@ func TestNamesStayOneWordInAShell(t *testing.T) {
 	const printers = `PATH=; aws() { printf '%s\n' "$@"; }; sudo() { aws "$@"; }; `
 	for _, name := range []string{"a b", "it's", `"; echo x; "`, "$(echo x)", "`echo x`", "a)b", "*", "~", "$HOME", `a\`, "#x", "{a,b}", "--debug", "é"} {
 		commands := commandsNaming(name)
-		if len(commands) != 6 {
+		if len(commands) != 9 {
 			t.Fatalf("%q: commands = %q", name, commands)
 		}
 		for _, line := range commands {
-			out, err := exec.CommandContext(t.Context(), shell, "-c", printers+line).CombinedOutput()
+			out, err := exec.CommandContext(t.Context(), shell, "-c", printers+strings.TrimPrefix(line, "# ")).CombinedOutput()
 			words := strings.Split(string(out), "\n")
 			words = slices.DeleteFunc(words, func(word string) bool {
 				if strings.HasPrefix(name, "-") {
