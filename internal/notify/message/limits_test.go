@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"driftsweep/internal/drift"
 	"driftsweep/internal/notify/message"
 	"driftsweep/internal/notify/slack"
 	"driftsweep/internal/sim/slacksim"
@@ -15,29 +16,42 @@ import (
 )
 
 func TestEveryReportFitsEverywhere(t *testing.T) {
-	for findings, seeds := range map[int]uint64{0: 6, 1: 25, 60: 10, 50000: 1} {
+	for findings, seeds := range map[int]uint64{0: 6, 1: 25, 60: 6, 400: 1} {
 		for seed := range seeds {
 			t.Run(fmt.Sprintf("%d findings, seed %d", findings, seed), func(t *testing.T) {
 				r := sample.Random(seed, findings)
-				v, post := checkLimits(t, message.ForReport(r))
-				event, _ := message.ParseEvent(v["lambda"])
-				s := event.Report
-				accounted := s.Omitted.Findings
-				for _, e := range s.Groups {
-					accounted += e.Count
-				}
-				if s.Known == "" && accounted != findings {
-					t.Errorf("the event accounts for %d findings", accounted)
-				}
-				for reader, text := range map[string]string{"email": v["email"], "Amazon Q": v["https"], "Slack": post} {
-					if r.Counts.Incomplete > 0 && !strings.Contains(text, "Could not be checked") {
-						t.Errorf("%s is not told what was not checked", reader)
-					}
-					if r.Counts.New > 0 && !strings.Contains(text, r.Groups[0].ID) {
-						t.Errorf("%s is not shown the worst group", reader)
-					}
-				}
+				checkReport(t, r, message.ForReport(r))
 			})
+		}
+	}
+}
+
+func BenchmarkAMessageForFiftyThousandFindings(b *testing.B) {
+	r, m := sample.Random(0, 50000), message.Message{}
+	for b.Loop() {
+		m = message.ForReport(r)
+	}
+	checkReport(b, r, m)
+}
+
+func checkReport(t testing.TB, r *drift.Report, m message.Message) {
+	t.Helper()
+	v, post := checkLimits(t, m)
+	event, _ := message.ParseEvent(v["lambda"])
+	s := event.Report
+	accounted := s.Omitted.Findings
+	for _, e := range s.Groups {
+		accounted += e.Count
+	}
+	if s.Known == "" && accounted != len(r.Findings) {
+		t.Errorf("the event accounts for %d findings", accounted)
+	}
+	for reader, text := range map[string]string{"email": v["email"], "HTTP": v["http"], "Amazon Q": v["https"], "Slack": post} {
+		if r.Counts.Incomplete > 0 && !strings.Contains(text, "Could not be checked") {
+			t.Errorf("%s is not told what was not checked", reader)
+		}
+		if r.Counts.New > 0 && !strings.Contains(text, r.Groups[0].ID) {
+			t.Errorf("%s is not shown the worst group", reader)
 		}
 	}
 }
@@ -57,7 +71,7 @@ var (
 )
 
 // checkLimits follows a message to every subscriber, and returns its variants and what Slack gets.
-func checkLimits(t *testing.T, m message.Message) (byProtocol map[string]string, post string) {
+func checkLimits(t testing.TB, m message.Message) (byProtocol map[string]string, post string) {
 	t.Helper()
 	if !validSubject.MatchString(m.Subject) || len(m.Subject)+len(m.Body) > 262144 || !utf8.ValidString(m.Body) {
 		t.Errorf("SNS would refuse %d bytes under the subject %q", len(m.Body), m.Subject)

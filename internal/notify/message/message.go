@@ -13,9 +13,10 @@ import (
 	"driftsweep/internal/report/wording"
 )
 
-// SNS takes 262,144 bytes for all formats together. The text and the event are each sent under two
-// keys, which leaves 42,000 bytes for Amazon Q, whose 8,000 can double twice over when encoded.
+// SNS takes 262,144 bytes for all formats together. The event and Amazon Q's notification, whose 8,000 bytes can
+// double twice over when encoded, are each sent under two keys. With the email, that always leaves 20,000 for the rest.
 const (
+	messageLimit = 262144
 	textLimit    = 50000
 	eventLimit   = 60000
 	subjectLimit = 99
@@ -29,21 +30,43 @@ type Message struct {
 	Body    string
 }
 
-// body picks a format by the subscriber's protocol. Amazon Q subscribes over https.
+// body picks a format by the subscriber's protocol. Amazon Q subscribes over https and is reported to read
+// the default, so it gets both, and every other protocol must be named.
 type body struct {
 	Default string `json:"default"`
+	HTTPS   string `json:"https"`
 	Email   string `json:"email"`
 	Lambda  string `json:"lambda"`
 	SQS     string `json:"sqs"`
-	HTTPS   string `json:"https"`
+
+	EmailJSON   string `json:"email-json"`
+	HTTP        string `json:"http"`
+	Firehose    string `json:"firehose"`
+	SMS         string `json:"sms"`
+	Application string `json:"application"`
+}
+
+// otherProtocols counts the fields that withOthers sets.
+const otherProtocols = 5
+
+func (b body) withOthers(text string) body {
+	b.EmailJSON, b.HTTP, b.Firehose, b.SMS, b.Application = text, text, text, text, text
+	return b
 }
 
 // ForReport announces a finished sweep.
 func ForReport(r *drift.Report) Message {
 	s := wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: listLimit, NewsOnly: newsOnly(r.Sweep.Occasions)})
-	text := s.Fit(textLimit, func(s wording.Summary) int { return len(encode(format.Mail(s))) })
+	mail := func(limit int) string {
+		return format.Mail(s.Fit(limit, func(s wording.Summary) int { return len(encode(format.Mail(s))) }))
+	}
 	event := s.Fit(eventLimit, func(s wording.Summary) int { return len(encode(encode(reportEvent(s)))) })
-	return newMessage(subject(s.Sweep.Name, s.Headline), format.Mail(text), reportEvent(event), chatReport(s))
+	b := newBody(mail(textLimit), reportEvent(event), chatReport(s))
+	others := b.Email
+	if room := (messageLimit - subjectLimit - len(encode(b))) / otherProtocols; len(encode(others)) > room {
+		others = mail(room)
+	}
+	return Message{Subject: subject(s.Sweep.Name, s.Headline), Body: encode(b.withOthers(others))}
 }
 
 // ForFailure announces a sweep that could not finish.
@@ -60,15 +83,13 @@ func ForTest(name string, at time.Time) Message {
 
 func forNotice(name string, n wording.Notice, e Event) Message {
 	e.SchemaVersion, e.Source = SchemaVersion, Source
-	return newMessage(subject(name, n.Headline), format.MailNotice(n), e, chatNotice(n, e.Type))
+	b := newBody(format.MailNotice(n), e, chatNotice(n, e.Type))
+	return Message{Subject: subject(name, n.Headline), Body: encode(b.withOthers(b.Email))}
 }
 
-func newMessage(subject, text string, e Event, chat notification) Message {
-	event := encode(e)
-	return Message{
-		Subject: subject,
-		Body:    encode(body{Default: text, Email: text, Lambda: event, SQS: event, HTTPS: encode(chat)}),
-	}
+func newBody(text string, e Event, n notification) body {
+	event, chat := encode(e), encode(n)
+	return body{Default: chat, HTTPS: chat, Email: text, Lambda: event, SQS: event}
 }
 
 // newsOnly reports whether this is an ordinary night, on which nobody wants the known findings again.

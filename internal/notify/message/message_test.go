@@ -16,13 +16,13 @@ import (
 )
 
 // variants reads a body as SNS does: an object of strings.
-func variants(t *testing.T, m message.Message) map[string]string {
+func variants(t testing.TB, m message.Message) map[string]string {
 	t.Helper()
 	var byProtocol map[string]string
 	if err := json.Unmarshal([]byte(m.Body), &byProtocol); err != nil {
 		t.Fatal(err)
 	}
-	if v := byProtocol; v["default"] == "" || v["email"] != v["default"] || v["lambda"] == "" || v["sqs"] != v["lambda"] || v["https"] == "" {
+	if v := byProtocol; v["email"] == "" || v["sms"] == "" || v["https"] != v["default"] || v["lambda"] == "" || v["sqs"] != v["lambda"] || v["https"] == "" {
 		t.Fatalf("a protocol is missing from %.200s", m.Body)
 	}
 	return byProtocol
@@ -49,6 +49,17 @@ func examples() map[string]message.Message {
 		message.TypeReport:  message.ForReport(sample.Night()),
 		message.TypeFailure: message.ForFailure(failure()),
 		message.TypeTest:    message.ForTest("driftsweep", sample.Finished()),
+	}
+}
+
+func TestOnlyAmazonQFallsBackOnTheDefault(t *testing.T) {
+	for name, m := range examples() {
+		v := variants(t, m)
+		for _, protocol := range []string{"email-json", "http", "firehose", "sms", "application"} {
+			if v[protocol] != v["email"] {
+				t.Errorf("%s: %s gets %.80q", name, protocol, v[protocol])
+			}
+		}
 	}
 }
 
@@ -134,7 +145,7 @@ func TestACutMessageSaysWhereTheRestIs(t *testing.T) {
 	for location, want := range map[string]string{"s3://bucket/report.json": "s3://bucket/report.json", "": "--format html"} {
 		r.Sweep.Location = location
 		v := variants(t, message.ForReport(sample.Finish(r)))
-		for _, protocol := range []string{"email", "https"} {
+		for _, protocol := range []string{"email", "https", "http"} {
 			for _, part := range []string{"Left out for lack of room: 1,9", want, "is being updated", "kms:DescribeKey"} {
 				if !strings.Contains(v[protocol], part) {
 					t.Errorf("%s lacks %q", protocol, part)
