@@ -2,14 +2,74 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: driftsweep checks every CloudFormation StackSet and stack on a schedule, and reports drift through SNS.
 
+Metadata:
+  AWS::CloudFormation::Interface:
+    ParameterGroups:
+      - Label: {default: Start here}
+        Parameters: [Email, Regions, Organization, Schedule, TimeZone, Notify]
+      - Label: {default: Slack}
+        Parameters: [SlackWebhookParameter, SlackWorkspaceId, SlackChannelId]
+      - Label: {default: What to sweep}
+        Parameters: [Stacks, StackSets, Exclude, StackTags, SkipChecks]
+      - Label: {default: Other accounts}
+        Parameters: [OrganizationalUnits, Accounts, MemberRoleName, DelegatedAdmin, Direct]
+      - Label: {default: Size and time}
+        Parameters: [ConcurrentBatches, ConcurrentAccounts, DeadlineMinutes, OperationMinutes, FunctionMemory, OverdueHours]
+      - Label: {default: Retention and security}
+        Parameters: [ReportRetentionDays, WorkRetentionDays, OldVersionRetentionDays, LogRetentionDays, EncryptTopic, PermissionsBoundary]
+    ParameterLabels:
+      Email: {default: Email address}
+      Regions: {default: Regions}
+      Organization: {default: Sweep the whole organization}
+      Schedule: {default: Schedule}
+      TimeZone: {default: Time zone}
+      Notify: {default: When to send a report}
+      SlackWebhookParameter: {default: Webhook's parameter name}
+      SlackWorkspaceId: {default: Amazon Q workspace id}
+      SlackChannelId: {default: Amazon Q channel id}
+      Stacks: {default: Only these stacks}
+      StackSets: {default: Only these StackSets}
+      Exclude: {default: Leave out}
+      StackTags: {default: Only with these tags}
+      SkipChecks: {default: Checks to turn off}
+      OrganizationalUnits: {default: Only these organizational units}
+      Accounts: {default: Only these accounts}
+      MemberRoleName: {default: Member role's name}
+      DelegatedAdmin: {default: Act as a delegated administrator}
+      Direct: {default: Never lock a StackSet}
+      ConcurrentBatches: {default: Accounts and Regions at once}
+      ConcurrentAccounts: {default: Accounts at once in a StackSet}
+      DeadlineMinutes: {default: Minutes for a sweep}
+      OperationMinutes: {default: Minutes for a StackSet}
+      FunctionMemory: {default: Memory in MB}
+      OverdueHours: {default: Hours until a sweep is overdue}
+      ReportRetentionDays: {default: Days to keep reports}
+      WorkRetentionDays: {default: Days to keep working files}
+      OldVersionRetentionDays: {default: Days to keep old versions}
+      LogRetentionDays: {default: Days to keep logs}
+      EncryptTopic: {default: Encrypt the topic}
+      PermissionsBoundary: {default: Permissions boundary}
+
 # Lists are comma-separated. Their MaxLength keeps plan-sweep's environment under Lambda's 4 KB;
 # longer ones belong in driftsweep.yaml.
 Parameters:
+  # Start here
   Email:
     Type: String
     Description: Address that gets the reports. It must confirm the subscription. Leave it empty for none.
     AllowedPattern: '^$|^[^@\s,]+@[^@\s,]+\.[^@\s,]+$'
     ConstraintDescription: must be one email address
+  Regions:
+    Type: String
+    Description: Regions to sweep, or all. Empty means this Region.
+    Default: ""
+    MaxLength: 400
+    AllowedPattern: '^[a-z0-9, -]*$'
+  Organization:
+    Type: String
+    Description: Sweep every active account of the organization, through the member role.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   Schedule:
     Type: String
     Description: When to sweep, as an EventBridge Scheduler expression.
@@ -24,12 +84,28 @@ Parameters:
     Description: When to publish. changes means news and a weekly digest; drift adds every sweep that has findings.
     Default: changes
     AllowedValues: [changes, drift, always]
-  Regions:
+
+  # Slack
+  SlackWebhookParameter:
     Type: String
-    Description: Regions to sweep, or all. Empty means this Region.
+    Description: Name of the SSM SecureString that holds a Slack webhook URL, such as /driftsweep/slack-webhook.
     Default: ""
-    MaxLength: 400
-    AllowedPattern: '^[a-z0-9, -]*$'
+    AllowedPattern: '^$|^/[\w./-]+$'
+    ConstraintDescription: must be a parameter's name that starts with a slash, not the URL itself
+  SlackWorkspaceId:
+    Type: String
+    Description: Slack workspace that Amazon Q Developer is authorized for.
+    Default: ""
+    AllowedPattern: '^[0-9A-Z]*$'
+  SlackChannelId:
+    Type: String
+    Description: >-
+      Slack channel that Amazon Q Developer posts to. If this account already has a configuration for the channel, the deployment
+      fails, so leave both ids empty and add the TopicArn output to that configuration.
+    Default: ""
+    AllowedPattern: '^[0-9A-Za-z]*$'
+
+  # What to sweep
   Stacks:
     Type: String
     Description: Globs of the stacks to sweep. With this and StackSets empty, everything is swept.
@@ -50,11 +126,13 @@ Parameters:
     Description: KEY or KEY=GLOB conditions that a stack or StackSet must meet.
     Default: ""
     MaxLength: 200
-  Organization:
+  SkipChecks:
     Type: String
-    Description: Sweep every active account of the organization, through the member role.
-    Default: "false"
-    AllowedValues: ["true", "false"]
+    Description: Checks to turn off, of diverged-instance, unapplied-init, missing-reference, stale-reference, dependents and attribution.
+    Default: ""
+    MaxLength: 120
+
+  # Other accounts
   OrganizationalUnits:
     Type: String
     Description: Sweep only the accounts below these units.
@@ -82,16 +160,13 @@ Parameters:
     Description: Check StackSet instances as stacks, through the member role, so that no StackSet is ever locked.
     Default: "false"
     AllowedValues: ["true", "false"]
-  SkipChecks:
-    Type: String
-    Description: Checks to turn off, of diverged-instance, unapplied-init, missing-reference, stale-reference, dependents and attribution.
-    Default: ""
-    MaxLength: 120
+
+  # Size and time
   ConcurrentBatches:
     Type: Number
-    Description: Accounts and Regions to work on at once. Keep it below the Lambda concurrency quota.
-    Default: 8
-    MinValue: 1
+    Description: Accounts and Regions to work on at once. 0 takes a quarter of the account's unreserved Lambda concurrency.
+    Default: 0
+    MinValue: 0
     MaxValue: 1000
   ConcurrentAccounts:
     Type: Number
@@ -122,6 +197,8 @@ Parameters:
     Description: Alarm when no sweep has finished for this long. Allow for the schedule's longest gap plus the deadline.
     Default: 30
     MinValue: 2
+
+  # Retention and security
   ReportRetentionDays:
     Type: Number
     Description: Days to keep reports.
@@ -147,22 +224,6 @@ Parameters:
     Description: Encrypt the topic with a KMS key of its own, which costs about 1 USD a month.
     Default: "true"
     AllowedValues: ["true", "false"]
-  SlackWebhookParameter:
-    Type: String
-    Description: Name of the SSM SecureString that holds a Slack webhook URL, such as /driftsweep/slack-webhook.
-    Default: ""
-    AllowedPattern: '^$|^/[\w./-]+$'
-    ConstraintDescription: must be a parameter's name that starts with a slash, not the URL itself
-  SlackWorkspaceId:
-    Type: String
-    Description: Slack workspace that Amazon Q Developer is authorized for.
-    Default: ""
-    AllowedPattern: '^[0-9A-Z]*$'
-  SlackChannelId:
-    Type: String
-    Description: Slack channel that Amazon Q Developer posts to.
-    Default: ""
-    AllowedPattern: '^[0-9A-Za-z]*$'
   PermissionsBoundary:
     Type: String
     Description: ARN of a permissions boundary for every role.
@@ -199,7 +260,7 @@ Globals:
         # Empty means AWS. It is here because sam local invoke can only override what the template declares.
         AWS_ENDPOINT_URL: ""
 
-# No resource has a fixed name, so that two deployments fit in one account.
+# Every name is generated or comes from the stack's own, so that two deployments fit in one account.
 Resources:
   # Retained even when creation fails: the first heartbeat may have written to it, and it would then block the rollback.
   Bucket:
@@ -276,6 +337,7 @@ Resources:
             Action: [kms:GenerateDataKey*, kms:Decrypt]
             Resource: "*"
 
+  # It declares no Subscription list, so that those added by Amazon Q or by hand are not drift.
   Topic:
     Type: AWS::SNS::Topic
     Properties:
@@ -333,7 +395,9 @@ Resources:
       Role: !GetAtt StateMachineRole.Arn
       DefinitionSubstitutions:
         Partition: !Ref AWS::Partition
-        DeploymentName: !Ref AWS::StackName
+        FailureText: !Sub >-
+          A driftsweep sweep failed, and so did the function that would have said why. Nothing in this sweep counts as checked.
+          See the state machine's latest execution, or run: driftsweep status --deployment ${AWS::StackName}
         Topic: !Ref Topic
         PlanSweepFunction: !GetAtt PlanSweepFunction.Arn
         StartDetectionFunction: !GetAtt StartDetectionFunction.Arn
@@ -343,7 +407,7 @@ Resources:
   TriggerFunction:
     Type: AWS::Serverless::Function
     # A rate schedule fires as soon as it exists.
-    DependsOn: StateMachineChildrenPolicy
+    DependsOn: ChildExecutionsPolicy
     Metadata:
       BuildMethod: go1.x
     Properties:
@@ -366,7 +430,8 @@ Resources:
             ScheduleExpression: !Ref Schedule
             ScheduleExpressionTimezone: !Ref TimeZone
             Input: '{"scheduledTime": "<aws.scheduler.scheduled-time>"}'
-            OmitName: true
+            # Drift detection has called unnamed schedules deleted. A stack's name can be too long for one, so its id is used.
+            Name: !Sub ["driftsweep-sweep-${Id}", {Id: !Select [2, !Split [/, !Ref AWS::StackId]]}]
             PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
             RetryPolicy: {MaximumRetryAttempts: 10, MaximumEventAgeInSeconds: 3600}
             DeadLetterConfig: {Arn: !GetAtt DeadLetters.Arn}
@@ -456,7 +521,7 @@ Resources:
           Properties:
             ScheduleExpression: rate(1 hour)
             Input: '{}'
-            OmitName: true
+            Name: !Sub ["driftsweep-heartbeat-${Id}", {Id: !Select [2, !Split [/, !Ref AWS::StackId]]}]
             PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
             RetryPolicy: {MaximumRetryAttempts: 10, MaximumEventAgeInSeconds: 3600}
             DeadLetterConfig: {Arn: !GetAtt DeadLetters.Arn}
@@ -591,6 +656,7 @@ Resources:
                   - cloudformation:DescribeStacks
                   - cloudformation:ListStacks
                   - cloudformation:ListStackSets
+                  - lambda:GetAccountSettings
                   - organizations:DescribeOrganization
                   - organizations:ListAccounts
                   - organizations:ListAccountsForParent
@@ -880,11 +946,11 @@ Resources:
                 - !Ref AWS::NoValue
 
   # A Distributed Map runs its children as executions of the same state machine. Inside the role, this would be a cycle.
-  StateMachineChildrenPolicy:
-    Type: AWS::IAM::RolePolicy
+  # It is a managed policy because one more inline policy than the role declares would read as drift.
+  ChildExecutionsPolicy:
+    Type: AWS::IAM::ManagedPolicy
     Properties:
-      RoleName: !Ref StateMachineRole
-      PolicyName: children
+      Roles: [!Ref StateMachineRole]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:

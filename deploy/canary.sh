@@ -1,6 +1,7 @@
 #!/bin/sh
 # A first-deployment check, for a sandbox account. It creates a stack with one queue, changes the queue
-# by hand, sweeps that stack, confirms the finding, and deletes the stack.
+# by hand, sweeps that stack, confirms the finding, and deletes the stack. Before that, a deployed sweeper
+# must find its own stack clean. Set DRIFTSWEEP_DEPLOYMENT if that is not called driftsweep.
 #
 #   deploy/canary.sh          through the deployed sweeper, which also sends its message
 #   deploy/canary.sh --scan   with your own credentials; nothing needs to be deployed
@@ -33,6 +34,15 @@ clean_up() {
 }
 trap clean_up EXIT
 trap 'exit 2' INT TERM
+
+if [ "$*" != --scan ]; then
+	sweeper=${DRIFTSWEEP_DEPLOYMENT:-driftsweep}
+	echo "Sweeping the sweeper's own stack, $sweeper"
+	if ! driftsweep run --wait --stack "$sweeper"; then
+		echo "The sweeper's own stack did not come out clean and complete." >&2
+		exit 1
+	fi
+fi
 
 echo "Creating $stack"
 aws cloudformation create-stack --stack-name "$stack" --template-body "file://$(dirname "$0")/canary.yaml" >/dev/null

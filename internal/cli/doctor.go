@@ -78,7 +78,7 @@ func (a *App) diagnose(ctx context.Context, f *doctorFlags, needsDeployment bool
 		add("deployment", doctor.OK, "the stack "+found.Name, "")
 	case errors.Is(err, deployment.ErrNotDeployed) && !needsDeployment:
 		add("deployment", doctor.Warning, "there is no stack "+f.name+" in "+cfg.Region,
-			"None is needed for scan. Otherwise name it with --deployment and --region, or run sam deploy --guided.")
+			"None is needed for scan. Otherwise name it with --deployment and --region, or deploy it with sam deploy.")
 	default:
 		add("deployment", doctor.Failed, err.Error(), "Check --deployment and --region, and that you may call cloudformation:DescribeStacks.")
 	}

@@ -12,10 +12,14 @@ import (
 
 	"driftsweep/internal/cli/deployment"
 	"driftsweep/internal/cli/progress"
+	"driftsweep/internal/cloud"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sweep"
 )
+
+// followPatience is how long run --wait goes on asking without an answer.
+const followPatience = 5 * time.Minute
 
 type runFlags struct {
 	deploymentFlags
@@ -74,19 +78,24 @@ func (a *App) await(ctx context.Context, d *deployment.Deployment, id string) er
 	display := progress.New(a.Stderr, isTerminal(a.Stderr))
 	defer display.Close()
 	engine := sweep.Engine{Store: d.Store}
+	answered := a.Clock.Now()
 	for pause := time.Second; ; pause = min(pause*3/2, 20*time.Second) {
 		if err := a.Clock.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		execution, err := d.StateMachine.Execution(ctx, id)
 		switch {
+		// DescribeExecution is eventually consistent, so it may not know of a new execution yet.
+		case (cloud.Is(err, cloud.Gone) || cloud.Is(err, cloud.Transient)) && a.Clock.Now().Sub(answered) < followPatience:
+			continue
 		case err != nil:
-			return fmt.Errorf("follow sweep %s: %w", id, err)
+			return fmt.Errorf(`follow sweep %s, which may still be running (see "driftsweep status"): %w`, id, err)
 		case execution.Status == "SUCCEEDED":
 			return nil
 		case !execution.Running():
 			return fmt.Errorf("sweep %s ended as %s: %s", id, execution.Status, cmp.Or(engine.Failure(ctx, id), execution.Cause, "no cause was given"))
 		}
+		answered = a.Clock.Now()
 		// Progress is a nicety; the execution's status is what counts.
 		batches, _ := engine.Progress(ctx, id)
 		for _, batch := range batches {

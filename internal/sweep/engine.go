@@ -64,6 +64,8 @@ type Settings struct {
 	AttributionTime time.Duration `json:"attributionTime"`
 	// ConcurrentAccounts is how many accounts a StackSet operation checks at once in each Region.
 	ConcurrentAccounts int `json:"concurrentAccounts"`
+	// ConcurrentBatches is how many batches the state machine runs at once. It is zero outside a deployment.
+	ConcurrentBatches int `json:"concurrentBatches,omitempty"`
 }
 
 func (s Settings) withDefaults() Settings {

@@ -151,6 +151,7 @@ func (p *planner) advance(ctx context.Context) (err error) {
 	if err := p.checkScope(); err != nil {
 		return finalUnlessTransient(err)
 	}
+	p.warnOfOverrun()
 	p.Complete = true
 	return p.batchSets(ctx)
 }

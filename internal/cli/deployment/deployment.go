@@ -38,7 +38,7 @@ type Deployment struct {
 func Find(ctx context.Context, config aws.Config, clk clock.Clock, name string) (*Deployment, error) {
 	stack, err := awscloud.New(config, "", clk).Stack(ctx, name)
 	if cloud.Is(err, cloud.Gone) {
-		return nil, fmt.Errorf("%w as %q in %s: name its stack with --deployment and its Region with --region, or run sam deploy --guided",
+		return nil, fmt.Errorf("%w as %q in %s: name its stack with --deployment and its Region with --region, or deploy it with sam deploy",
 			ErrNotDeployed, name, config.Region)
 	}
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -60,8 +59,9 @@ func (d *Doctor) Run(ctx context.Context) []Result {
 	}
 	d.checkConfig(ctx)
 	d.checkSubscriptions(ctx)
-	d.checkConcurrency(ctx)
-	d.checkMemberRoles(ctx, d.checkLastSweep(ctx))
+	batches, last := d.checkConcurrency(ctx), d.checkLastSweep(ctx)
+	d.checkDeadline(last, batches)
+	d.checkMemberRoles(ctx, last)
 	if d.Notify {
 		d.sendTest(ctx)
 	}
@@ -120,27 +120,12 @@ func (d *Doctor) checkSubscriptions(ctx context.Context) {
 	}
 }
 
-func (d *Doctor) checkConcurrency(ctx context.Context) {
-	const check = "Lambda concurrency"
-	quota, err := d.Cloud.LambdaConcurrency(ctx)
-	wanted, _ := strconv.Atoi(d.Deployment.Parameters["ConcurrentBatches"])
-	detail := fmt.Sprintf("%d unreserved, and a sweep uses up to %d", quota, wanted)
-	switch {
-	case err != nil:
-		d.cannotCheck(check, err)
-	case wanted >= quota:
-		d.add(check, Failed, detail, "Lower the ConcurrentBatches parameter, or raise Lambda's concurrent executions in Service Quotas.")
-	default:
-		d.add(check, OK, detail, "")
-	}
-}
-
 // checkLastSweep returns the latest whole sweep's report, if there is one.
 func (d *Doctor) checkLastSweep(ctx context.Context) *drift.Report {
 	const check = "last sweep"
 	journal, err := sweep.LoadJournal(ctx, d.Deployment.Store)
 	executions, listErr := d.Deployment.StateMachine.Recent(ctx, 1, false)
-	overdue, _ := strconv.ParseFloat(d.Deployment.Parameters["OverdueHours"], 64)
+	overdue := d.number("OverdueHours")
 	age := d.Now.Sub(journal.LastFullAt)
 	switch {
 	case store.IsUnreadable(err):

@@ -150,6 +150,13 @@ func TestBenchOrganization(t *testing.T) {
 	nights(t, shapeOf(500, 4, 25, 20), 200, 100, "", "", allChecks())
 }
 
+// The simulator's Lambda quota is 1,000.
+func TestBenchOrganizationAtTheDefaults(t *testing.T) {
+	if took := nights(t, shapeOf(500, 4, 25, 20), 0, sweep.DefaultConcurrentAccounts, "")[0].took; took > 45*time.Minute {
+		t.Errorf("the sweep took %v of virtual time", took)
+	}
+}
+
 func TestBenchTenTimesTheWork(t *testing.T) {
 	for _, pair := range [][2]Shape{{shapeOf(1, 1, 200, 0), shapeOf(1, 1, 2000, 0)}, {shapeOf(10, 4, 25, 20), shapeOf(100, 4, 25, 20)}} {
 		small, large := nights(t, pair[0], 200, 100, "")[0], nights(t, pair[1], 200, 100, "")[0]

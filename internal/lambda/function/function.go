@@ -48,6 +48,7 @@ func (f *Function) AWS() aws.Config { return f.config }
 
 // WithEngine connects CloudFormation and the bucket.
 func (f *Function) WithEngine() *Function {
+	f.LambdaConcurrency = f.cloud.LambdaConcurrency
 	f.Engine = sweep.Engine{Cloud: f.cloud, Store: s3store.New(f.config, f.Deployment.Bucket, "")}
 	return f
 }

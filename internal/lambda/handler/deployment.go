@@ -20,7 +20,7 @@ type Deployment struct {
 }
 
 // settings reads the template's parameters. Anything unset takes its default.
-func (d Deployment) settings() (settings sweep.Settings, mapConcurrency int, err error) {
+func (d Deployment) settings() (settings sweep.Settings, err error) {
 	list := func(name string) []string { return drift.SplitList(d.Getenv(name)) }
 	flag := func(name string) bool { return d.Getenv(name) == "true" }
 	number := func(name string) float64 {
@@ -42,8 +42,10 @@ func (d Deployment) settings() (settings sweep.Settings, mapConcurrency int, err
 		Timeout: minutes("DEADLINE_MINUTES"), OperationTimeout: minutes("OPERATION_MINUTES"),
 		ConcurrentAccounts: int(number("CONCURRENT_ACCOUNTS")),
 	}
-	// Zero would mean 10,000 to Step Functions.
-	mapConcurrency = max(1, int(number("CONCURRENT_BATCHES")))
+	// Zero is automatic.
+	if d.Getenv("CONCURRENT_BATCHES") != "0" {
+		settings.ConcurrentBatches = int(number("CONCURRENT_BATCHES"))
+	}
 	for _, name := range list("SKIP_CHECKS") {
 		if !slices.Contains(drift.Checks(), drift.Check(name)) {
 			err = fmt.Errorf("SkipChecks has %q, which is not a check", name)
@@ -56,7 +58,7 @@ func (d Deployment) settings() (settings sweep.Settings, mapConcurrency int, err
 	if err != nil {
 		err = fmt.Errorf("read the stack's parameters: %w", err)
 	}
-	return settings, mapConcurrency, err
+	return settings, err
 }
 
 // executionLink opens a sweep's execution in the console.

@@ -18,6 +18,8 @@ type Handler struct {
 	Publish func(ctx context.Context, subject, body string) error
 	// StartExecution starts the state machine, unless an execution has had that name.
 	StartExecution func(ctx context.Context, name, input string) error
+	// LambdaConcurrency returns the account's unreserved concurrency.
+	LambdaConcurrency func(context.Context) (int, error)
 	// Log must write JSON, since metrics travel in it.
 	Log *slog.Logger
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"driftsweep/internal/config"
@@ -37,13 +38,14 @@ func (h *Handler) Plan(ctx context.Context, event PlanEvent) (Planned, error) {
 	if err != nil {
 		return Planned{}, err
 	}
-	settings, concurrency, err := h.Deployment.settings()
+	settings, err := h.Deployment.settings()
 	if err != nil {
 		return Planned{}, failed(engine.Log, &sweep.ScopeError{Cause: err})
 	}
 	if err := h.applyConfig(ctx, &settings); err != nil {
 		return Planned{}, failed(engine.Log, err)
 	}
+	h.chooseConcurrency(ctx, &settings)
 	if asked := event.Request; len(asked.Stacks)+len(asked.StackSets) > 0 {
 		settings.Scope = settings.Scope.Overlay(drift.Scope{Stacks: asked.Stacks, StackSets: asked.StackSets})
 		settings.Narrowed = true
@@ -55,12 +57,27 @@ func (h *Handler) Plan(ctx context.Context, event PlanEvent) (Planned, error) {
 	engine.Log.Info("planned", "done", done, "batches", len(batches))
 	planned := Planned{
 		Sweep: event.Sweep, Done: done, Batches: len(batches),
-		Bucket: h.Deployment.Bucket, ItemsKey: sweep.ItemsKey(event.Sweep), Concurrency: concurrency,
+		Bucket: h.Deployment.Bucket, ItemsKey: sweep.ItemsKey(event.Sweep), Concurrency: settings.ConcurrentBatches,
 	}
 	if len(batches) > 0 {
 		planned.First = batches[0]
 	}
 	return planned, nil
+}
+
+// chooseConcurrency replaces the automatic setting, zero, which Step Functions would take for 10,000.
+func (h *Handler) chooseConcurrency(ctx context.Context, settings *sweep.Settings) {
+	if settings.ConcurrentBatches > 0 {
+		return
+	}
+	unreserved, err := h.LambdaConcurrency(ctx)
+	settings.ConcurrentBatches = sweep.AutomaticBatches(unreserved)
+	if err != nil {
+		settings.ConcurrentBatches = sweep.DefaultConcurrentBatches
+		settings.Notes = append(settings.Notes, drift.Note{Code: "quota-unreadable", Text: fmt.Sprintf(
+			"This sweep worked on %d accounts and Regions at once, because Lambda's quota could not be read: %s. "+
+				"The ConcurrentBatches parameter sets the number.", settings.ConcurrentBatches, mask.Text(err.Error()))})
+	}
 }
 
 // applyConfig lays the deployed driftsweep.yaml over the template's parameters. A bad file must not
