@@ -70,10 +70,11 @@ class Renderer:
             "AWS::StepFunctions::StateMachine": f"arn:aws:states:{here}:stateMachine:{STACK}",
             "AWS::Lambda::Function": f"arn:aws:lambda:{here}:function:{name}",
             "AWS::IAM::Role": f"arn:aws:iam::{self.account}:role{resource['Properties'].get('Path', '/')}{name}",
+            "AWS::IAM::ManagedPolicy": f"arn:aws:iam::{self.account}:policy/{name}",
             "AWS::Logs::LogGroup": f"arn:aws:logs:{here}:log-group:{name}:*",
         }
         arn = arns.get(resource["Type"], f"arn:aws:{resource['Type'].split('::')[1].lower()}:{here}:{name}")
-        if attribute == "Arn" or resource["Type"] == "AWS::SNS::Topic":
+        if attribute == "Arn" or resource["Type"] in ("AWS::SNS::Topic", "AWS::IAM::ManagedPolicy"):
             return arn
         if resource["Type"] == "AWS::StepFunctions::StateMachine":
             return STACK if attribute == "Name" else arn
@@ -118,9 +119,12 @@ class Renderer:
             rendered[name] = {**resource, "Properties": self.evaluate(resource.get("Properties", {}))}
             order.add(name, *self.used)
         order.prepare()
+        for name, resource in rendered.items():
+            resource["PhysicalId"] = self.reference(name)
         outputs = {name: self.evaluate(output["Value"]) for name, output in self.template["Outputs"].items()}
+        documents = {name: resource["Properties"] for name, resource in rendered.items()}
         parameters = {name: self.values[name] for name in self.template["Parameters"]}
-        return {"Parameters": parameters, "Resources": rendered, "Outputs": outputs}
+        return {"Parameters": parameters, "Resources": rendered, "Outputs": outputs, "Documents": documents, "Processed": self.template}
 
 
 def apply(function: str, arguments: list[Any]) -> Any:

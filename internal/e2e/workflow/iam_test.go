@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"driftsweep/internal/sim/demo"
 )
 
@@ -66,12 +68,14 @@ func (r roles) add(tpl template) {
 			r[name] = append(r[name], inline.PolicyDocument.Statement...)
 		}
 		for _, managed := range p.ManagedPolicyArns {
-			r[name] = append(r[name], tpl.Resources[managed].Properties.PolicyDocument.Statement...)
+			r[name] = append(r[name], tpl.Resources[lastPart(managed)].Properties.PolicyDocument.Statement...)
 		}
 	}
-	for _, name := range tpl.ofType("AWS::IAM::RolePolicy") {
+	for _, name := range tpl.ofType("AWS::IAM::ManagedPolicy") {
 		p := tpl.Resources[name].Properties
-		r[p.RoleName] = append(r[p.RoleName], p.PolicyDocument.Statement...)
+		for _, role := range p.Roles {
+			r[role] = append(r[role], p.PolicyDocument.Statement...)
+		}
 	}
 }
 
@@ -222,5 +226,26 @@ func TestTheRolesThatReadBroadlyAreDeniedData(t *testing.T) {
 	}
 	if a := (access{role: memberRole, action: "cloudformation:DetectStackSetDrift", resource: "arn:aws:cloudformation:us-east-1:1:stackset/a:1"}); !granted.says("Deny", a) {
 		t.Error("a member role that cannot stop operations can start them")
+	}
+}
+
+// Each template must stand alone, so the denials are written twice.
+func TestTheTwoDenyListsAgree(t *testing.T) {
+	t.Parallel()
+	granted := roles{}
+	granted.add(renderSweeper(t))
+	granted.add(renderMember(t, "true"))
+	denials := func(role string) []statement {
+		return slices.DeleteFunc(granted[role], func(s statement) bool { return s.Effect != "Deny" })
+	}
+	own, member := denials("StartDetectionRole"), denials(memberRole)
+	for i, s := range own {
+		// The one difference: the sweeper reads its own bucket.
+		if slices.Equal(s.NotResource, list{"arn:aws:s3:::" + demo.Bucket + "/*"}) {
+			own[i].NotResource, own[i].Resource = nil, list{"*"}
+		}
+	}
+	if diff := cmp.Diff(own, member); diff != "" || len(own) == 0 {
+		t.Errorf("the denials differ (-template.yaml +member-role.yaml):\n%s", diff)
 	}
 }

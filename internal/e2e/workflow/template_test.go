@@ -20,11 +20,14 @@ import (
 type template struct {
 	Parameters, Outputs map[string]string
 	Resources           map[string]resource
+	// Documents has each resource's properties whole. Processed is the template after its transform, as GetTemplate gives it.
+	Documents map[string]json.RawMessage
+	Processed json.RawMessage
 }
 
 type resource struct {
-	Type, DeletionPolicy string
-	Properties           struct {
+	Type, DeletionPolicy, PhysicalID string
+	Properties                       struct {
 		Code                    struct{ S3Key string }
 		DefinitionS3Location    struct{ Key string }
 		DefinitionSubstitutions map[string]string
@@ -36,7 +39,7 @@ type resource struct {
 		KmsMasterKeyID          string
 
 		Path, RoleName, PermissionsBoundary                 string
-		ManagedPolicyArns                                   []string
+		ManagedPolicyArns, Roles                            []string
 		Policies                                            []struct{ PolicyDocument policy }
 		PolicyDocument, KeyPolicy, AssumeRolePolicyDocument policy
 
@@ -112,7 +115,9 @@ func TestTwoDeploymentsFitInOneAccountAndLeaveTheirBuckets(t *testing.T) {
 		case "AWS::Lambda::Function":
 			fixed += p.FunctionName
 		}
-		if fixed != "" && !strings.HasPrefix(fixed, "/driftsweep/driftsweep/") || p.ReservedConcurrentExecutions != nil {
+		// The renderer's stack is called driftsweep, and its id is all zeros.
+		ownName := strings.HasPrefix(fixed, "/driftsweep/driftsweep/") || strings.HasSuffix(fixed, "-000000000000") && len(fixed) <= 64
+		if fixed != "" && !ownName || p.ReservedConcurrentExecutions != nil {
 			t.Errorf("%s has the fixed name %q, or reserves concurrency", name, fixed)
 		}
 		if retained := r.DeletionPolicy != ""; retained != strings.HasPrefix(r.Type, "AWS::S3::") {
@@ -142,6 +147,30 @@ func TestTheLongestParametersFitLambdasEnvironment(t *testing.T) {
 	const longestStackAndBucketNames = 128 + 63
 	if size := len(variables) + longestStackAndBucketNames; size > 4096 || len(longest) < 8 {
 		t.Errorf("the environment can be %d bytes, from %d long parameters", size, len(longest))
+	}
+}
+
+func TestEveryParameterIsGroupedAndLabelledAndOnlyTheEmailIsNeeded(t *testing.T) {
+	t.Parallel()
+	var source struct {
+		Parameters map[string]struct{ Default any }
+		Metadata   map[string]struct {
+			ParameterGroups []struct{ Parameters []string }
+			ParameterLabels map[string]struct{ Default string }
+		}
+	}
+	if err := json.Unmarshal(renderSweeper(t).Processed, &source); err != nil {
+		t.Fatal(err)
+	}
+	form := source.Metadata["AWS::CloudFormation::Interface"]
+	var grouped []string
+	for _, group := range form.ParameterGroups {
+		grouped = append(grouped, group.Parameters...)
+	}
+	for name, parameter := range source.Parameters {
+		if !slices.Contains(grouped, name) || form.ParameterLabels[name].Default == "" || (parameter.Default == nil) != (name == "Email") {
+			t.Errorf("%s lacks a group or a label, or has the default %v", name, parameter.Default)
+		}
 	}
 }
 

@@ -33,6 +33,7 @@ var (
 	scenarios = map[string]func(*testing.T, *ledger){
 		"organization": sweepsAnOrganization, "deadline": stopsAtTheDeadline, "denied": saysWhyItFailed, "abort": cleansUpAfterAnAbort,
 		"broken functions": speaksUpWithoutItsFunctions, "canary": passesTheCanary, "calibration": matchesTheModel,
+		"first night": comesOutCompleteOnTheFirstNight,
 	}
 )
 
@@ -212,7 +213,7 @@ func speaksUpWithoutItsFunctions(t *testing.T, calls *ledger) {
 	d.finish(sfntypes.ExecutionStatusFailed)
 	message, slack := d.onlyMessage()
 	wantAll(t, "the email and Slack's message", message.For("email")+slack, "so did the function", `"blocks"`)
-	if q := message.For("https"); !json.Valid([]byte(q)) || !strings.Contains(q, `"source":"custom"`) {
+	if q := message.For("https"); q != message.For("default") || message.For("sms") != message.For("email") || !json.Valid([]byte(q)) || !strings.Contains(q, `"source":"custom"`) {
 		t.Errorf("Amazon Q would drop %s", q)
 	}
 	d.wantNothingRunning()
@@ -220,14 +221,16 @@ func speaksUpWithoutItsFunctions(t *testing.T, calls *ledger) {
 
 func passesTheCanary(t *testing.T, calls *ledger) {
 	d := deploy(t, calls, demo.Estate(time.Now()), quickly)
-	stack := &sim.Stack{Account: demo.Platform, Region: demo.Region, Name: "driftsweep"}
-	for key, value := range d.Outputs {
-		stack.Outputs = append(stack.Outputs, sim.Output{Key: key, Value: value})
-	}
-	d.server.Edit(func(e *sim.Estate) { e.AddStack(stack) })
-	env := append(awsEnv(t, d.endpoint, "operator"), "CANARY_SETTLE_SECONDS=0")
-	wantAll(t, "the canary's output", run(t, env, 0, filepath.Join(repository, "deploy/canary.sh")), "PASSED", "Deleting driftsweep-canary-")
-	message, _ := d.onlyMessage()
-	wantAll(t, "the email", message.For("email"), "/DelaySeconds: 20 -> 120")
+	own := d.ownStack(t)
+	d.server.Edit(func(e *sim.Estate) { e.AddStack(own) })
+	env, canary := append(awsEnv(t, d.endpoint, "operator"), "CANARY_SETTLE_SECONDS=0"), filepath.Join(repository, "deploy/canary.sh")
+	wantAll(t, "the canary's output", run(t, env, 0, canary), "own stack", "No drift detected", "PASSED", "Deleting driftsweep-canary-")
+	published := d.server.Published()
+	wantAll(t, "the email", published[len(published)-1].For("email"), "/DelaySeconds: 20 -> 120")
 	wantAll(t, "the status", run(t, env, 0, filepath.Join(binaries, "driftsweep"), "status"), "drifted", "1 finding")
+
+	d.server.Edit(func(*sim.Estate) { own.Resource("TriggerFunctionSchedule").Deleted = true })
+	if out := run(t, env, 1, canary); strings.Contains(out, "Creating") || !strings.Contains(out, "TriggerFunctionSchedule") {
+		t.Errorf("with drift in the sweeper's own stack, the canary printed:\n%s", out)
+	}
 }

@@ -39,9 +39,9 @@ const (
 	webhookPath   = "/services/T000/B000/not-a-real-secret"
 )
 
-// deployment is the template, running. The simulator is the one endpoint: it passes S3 and Step Functions on
+// rig is the template, running. The simulator is the one endpoint: it passes S3 and Step Functions on
 // to moto, and a call that its caller's role does not allow is refused and fails the test.
-type deployment struct {
+type rig struct {
 	testing.TB
 	template
 	estate    *sim.Estate
@@ -61,8 +61,8 @@ type deployment struct {
 	sabotage func(sim.Call) *sim.Fault
 }
 
-func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options, parameters ...string) *deployment {
-	d := &deployment{
+func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options, parameters ...string) *rig {
+	d := &rig{
 		TB: t, template: renderSweeper(t, append(slices.Clone(everyOption), parameters...)...), estate: estate,
 		slack: slacksim.New(), functions: map[string]*function{}, ledger: calls, granted: roles{}, management: roles{},
 	}
@@ -81,6 +81,11 @@ func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options
 	})
 	moto := d.startMoto()
 	options.S3, options.StepFunctions, options.OnPublish = moto, moto, func(p sim.Publication) { go d.deliverToSlack(p) }
+	options.HandlerMay = func(call sim.Call) bool {
+		// The roles that detect have ReadOnlyAccess. Its text is left out, so only a denial of our own refuses.
+		role := map[bool]string{true: memberRole, false: call.AccessKey}[call.Role != ""]
+		return !d.granted.says("Deny", access{role: role, action: call.Service + ":" + call.Action, resource: call.Resources[0]})
+	}
 	d.server = sim.New(estate, options)
 	d.server.Intercept(d.authorize)
 	router.Start()
@@ -91,14 +96,14 @@ func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options
 	return d
 }
 
-func (d *deployment) must(err error) {
+func (d *rig) must(err error) {
 	d.Helper()
 	if err != nil {
 		d.Fatal(err)
 	}
 }
 
-func (d *deployment) startMoto() http.Handler {
+func (d *rig) startMoto() http.Handler {
 	address, log := freeAddress(), &output{}
 	// The interpreter sends its Lambda, S3 and SNS calls to MOTO_PORT, which is our router.
 	env := append(awsEnv(d, d.endpoint, "StateMachineRole"), "MOTO_PORT="+portOf(d.endpoint), "MOTO_ACCOUNT_ID="+demo.Platform)
@@ -117,13 +122,13 @@ func (d *deployment) startMoto() http.Handler {
 	return httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
 }
 
-func (d *deployment) config() aws.Config {
+func (d *rig) config() aws.Config {
 	config := d.server.Config(demo.Region)
 	config.HTTPClient, config.BaseEndpoint = http.DefaultClient, &d.endpoint
 	return config
 }
 
-func (d *deployment) create() {
+func (d *rig) create() {
 	ctx, machine := context.Background(), d.Resources["StateMachine"].Properties
 	_, err := s3.NewFromConfig(d.config()).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(d.Outputs["BucketName"])})
 	d.must(err)
@@ -141,7 +146,7 @@ func (d *deployment) create() {
 	d.must(err)
 }
 
-func (d *deployment) route(w http.ResponseWriter, r *http.Request) {
+func (d *rig) route(w http.ResponseWriter, r *http.Request) {
 	arn, isInvocation := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/invocations"), "/2015-03-31/functions/")
 	if !isInvocation {
 		d.server.ServeHTTP(w, r)
@@ -164,7 +169,7 @@ func (d *deployment) route(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(reply)
 }
 
-func (d *deployment) authorize(call sim.Call) *sim.Fault {
+func (d *rig) authorize(call sim.Call) *sim.Fault {
 	role, granted := call.AccessKey, d.granted
 	switch _, known := granted[role]; {
 	case role == "simulated" || role == "operator":
@@ -214,13 +219,13 @@ func accessesOf(role string, call sim.Call) (accesses []access) {
 	return accesses
 }
 
-func (d *deployment) sabotageWith(sabotage func(sim.Call) *sim.Fault) {
+func (d *rig) sabotageWith(sabotage func(sim.Call) *sim.Fault) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.sabotage = sabotage
 }
 
-func (d *deployment) deliverToSlack(p sim.Publication) {
+func (d *rig) deliverToSlack(p sim.Publication) {
 	event, _ := json.Marshal(events.SNSEvent{Records: []events.SNSEventRecord{{
 		EventSource: "aws:sns", SNS: events.SNSEntity{TopicArn: p.Topic, Subject: p.Subject, Message: p.For("lambda"), Timestamp: time.Now()},
 	}}})
@@ -228,7 +233,7 @@ func (d *deployment) deliverToSlack(p sim.Publication) {
 }
 
 // fire delivers a schedule's own input to its own target, as EventBridge Scheduler would.
-func (d *deployment) fire(schedule string) string {
+func (d *rig) fire(schedule string) string {
 	d.Helper()
 	target := d.Resources[schedule].Properties.Target
 	return d.functions[lastPart(target.Arn)].mustInvoke(strings.ReplaceAll(target.Input, "<aws.scheduler.scheduled-time>", scheduledTime))
@@ -237,7 +242,7 @@ func (d *deployment) fire(schedule string) string {
 var executionARN = aws.String(strings.Replace(demo.StateMachine, "stateMachine", "execution", 1) + ":" + sweepID)
 
 // finish waits for the execution to end.
-func (d *deployment) finish(want sfntypes.ExecutionStatus) {
+func (d *rig) finish(want sfntypes.ExecutionStatus) {
 	d.Helper()
 	var execution *sfn.DescribeExecutionOutput
 	eventually(d, "the execution to end", func() bool {
@@ -254,14 +259,14 @@ func (d *deployment) finish(want sfntypes.ExecutionStatus) {
 }
 
 // announceStatus sends an execution's status to the watchdog, if the template's rule matches it.
-func (d *deployment) announceStatus(status sfntypes.ExecutionStatus) {
+func (d *rig) announceStatus(status sfntypes.ExecutionStatus) {
 	d.Helper()
 	if slices.Contains(d.Resources["WatchdogFunctionEndedEarly"].Properties.EventPattern.Detail.Status, string(status)) {
 		d.functions["WatchdogFunction"].mustInvoke(`{"detail":{"name":"` + sweepID + `","status":"` + string(status) + `"}}`)
 	}
 }
 
-func (d *deployment) report() *drift.Report {
+func (d *rig) report() *drift.Report {
 	d.Helper()
 	report, err := sweep.LoadReport(context.Background(), s3store.New(d.config(), demo.Bucket, ""), sweepID)
 	d.must(err)
@@ -269,7 +274,7 @@ func (d *deployment) report() *drift.Report {
 }
 
 // onlyMessage returns the one message that was published, and what Slack was sent for it.
-func (d *deployment) onlyMessage() (sim.Publication, string) {
+func (d *rig) onlyMessage() (sim.Publication, string) {
 	d.Helper()
 	published := d.server.Published()
 	if len(published) != 1 {
@@ -282,7 +287,7 @@ func (d *deployment) onlyMessage() (sim.Publication, string) {
 	return published[0], string(d.slack.Messages()[0])
 }
 
-func (d *deployment) wantNothingRunning() {
+func (d *rig) wantNothingRunning() {
 	d.Helper()
 	if running := d.server.RunningOperations(); len(running) > 0 {
 		d.Errorf("operations are still running on %v", running)
