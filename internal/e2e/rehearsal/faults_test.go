@@ -126,7 +126,7 @@ func TestFaultsLoseNothing(t *testing.T) {
 				unreadable := estate.Stacks[d.roll(len(estate.Stacks))]
 				unreadable.Resources[1].Failure = "Internal Failure"
 				server := sim.New(estate, sim.Options{Unknowns: d.unknowns(), PageSize: 2 + d.roll(5)})
-				deployment := &Deployment{Server: server, Env: OrgEnv(shape, 3, 2), Around: d.mistreat(server)}
+				deployment := &StandIn{Server: server, Env: OrgEnv(shape, 3, 2), Around: d.mistreat(server)}
 				server.Intercept(d.fault)
 				if _, err := deployment.Sweep("faulty"); err != nil {
 					t.Fatal(err)
@@ -151,7 +151,7 @@ func TestFaultsLoseNothing(t *testing.T) {
 	}
 }
 
-func reportOf(t testing.TB, d *Deployment, id string) *drift.Report {
+func reportOf(t testing.TB, d *StandIn, id string) *drift.Report {
 	t.Helper()
 	report, err := sweep.LoadReport(context.Background(), d.Store(), id)
 	if err != nil {
@@ -190,7 +190,7 @@ func TestAnyStepCanBeKilledAfterAnyCall(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			estate, _ := shape.Build()
 			server := sim.New(estate, sim.Options{})
-			deployment := &Deployment{Server: server, Env: OrgEnv(shape, 1, 25)}
+			deployment := &StandIn{Server: server, Env: OrgEnv(shape, 1, 25)}
 			deployment.Around = func(_ string, _ int, invoke Invocation) error {
 				left := n
 				for _, usage := range server.Usage() {
@@ -229,7 +229,7 @@ func TestStepsResumeAcrossShortInvocations(t *testing.T) {
 		for i := range 40 {
 			estate.AddStack(&sim.Stack{Account: Home, Region: Region, Name: fmt.Sprint("more-", i), Resources: resources()})
 		}
-		deployment := &Deployment{Server: sim.New(estate, sim.Options{PageSize: 2}), Env: OrgEnv(shape, 8, 25), Timeout: 12 * time.Second}
+		deployment := &StandIn{Server: sim.New(estate, sim.Options{PageSize: 2}), Env: OrgEnv(shape, 8, 25), Timeout: 12 * time.Second}
 		bill, err := deployment.Sweep("slow")
 		if err != nil {
 			t.Fatal(err)
@@ -246,7 +246,7 @@ func TestOverlappingSweepsTakeTurnsAndShareTheRecord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		estate, planted := smallOrg.Build()
 		server := sim.New(estate, sim.Options{})
-		deployment := &Deployment{Server: server, Env: OrgEnv(smallOrg, 8, 25)}
+		deployment := &StandIn{Server: server, Env: OrgEnv(smallOrg, 8, 25)}
 		var both sync.WaitGroup
 		for i, id := range []string{"first", "second"} {
 			both.Go(func() {
@@ -277,7 +277,7 @@ func TestFindingsWaitForSNSToComeBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		estate, planted := smallOrg.Build()
 		server := sim.New(estate, sim.Options{})
-		deployment := &Deployment{Server: server, Env: OrgEnv(smallOrg, 8, 25)}
+		deployment := &StandIn{Server: server, Env: OrgEnv(smallOrg, 8, 25)}
 		server.Intercept(func(call sim.Call) *sim.Fault {
 			if call.Service == "sns" {
 				return &sim.Fault{Status: http.StatusInternalServerError, Code: "InternalError"}
@@ -305,7 +305,7 @@ func TestABatchThatKeepsFailingIsUncheckedAndLeavesNothingRunning(t *testing.T) 
 		shape.Fastest, shape.Slowest = time.Hour, time.Hour
 		estate, _ := shape.Build()
 		server := sim.New(estate, sim.Options{})
-		deployment := &Deployment{Server: server, Env: OrgEnv(shape, 8, 1)}
+		deployment := &StandIn{Server: server, Env: OrgEnv(shape, 8, 1)}
 		deployment.Around = func(function string, _ int, invoke Invocation) error {
 			if function == "describe-detection" {
 				return errKilled
@@ -336,7 +336,7 @@ func TestALongCollectKeepsItsTurn(t *testing.T) {
 			}
 			return nil
 		})
-		deployment := &Deployment{Server: server, Env: map[string]string{"SKIP_CHECKS": "attribution"}}
+		deployment := &StandIn{Server: server, Env: map[string]string{"SKIP_CHECKS": "attribution"}}
 		var both sync.WaitGroup
 		for i, id := range []string{"first", "second"} {
 			both.Go(func() {

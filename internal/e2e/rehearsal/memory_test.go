@@ -78,7 +78,7 @@ func TestBenchPeakMemory(t *testing.T) {
 	server := sim.New(estate, sim.Options{Unlimited: true})
 	endpoint := httptest.NewServer(server)
 	defer endpoint.Close()
-	deployment := &Deployment{Server: server, Env: OrgEnv(shape, 200, 100)}
+	deployment := &StandIn{Server: server, Env: OrgEnv(shape, 200, 100)}
 	env := []string{
 		"AWS_ENDPOINT_URL=" + endpoint.URL, "AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=simulated", "AWS_SECRET_ACCESS_KEY=simulated",
 		"AWS_EC2_METADATA_DISABLED=true", "STATE_BUCKET=" + Bucket, "TOPIC_ARN=" + Topic,

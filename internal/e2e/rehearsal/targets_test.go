@@ -91,7 +91,7 @@ func nights(t *testing.T, shape Shape, batches, accounts int, skipped ...string)
 	synctest.Test(t, func(t *testing.T) {
 		estate, planted := shape.Build()
 		server := sim.New(estate, sim.Options{Latency: callLatency})
-		deployment := &Deployment{Server: server, Env: OrgEnv(shape, batches, accounts), Overhead: invocationOverhead}
+		deployment := &StandIn{Server: server, Env: OrgEnv(shape, batches, accounts), Overhead: invocationOverhead}
 		for night, skip := range skipped {
 			deployment.Env["SKIP_CHECKS"] = skip
 			var bill *Bill

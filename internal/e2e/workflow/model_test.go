@@ -34,7 +34,7 @@ func matchesTheModel(t *testing.T, calls *ledger) {
 	synctest.Test(t, func(t *testing.T) {
 		estate, _ := shape.Build()
 		var err error
-		if modelled, err = (&rehearsal.Deployment{Server: sim.New(estate, sim.Options{})}).Sweep("model"); err != nil {
+		if modelled, err = (&rehearsal.StandIn{Server: sim.New(estate, sim.Options{})}).Sweep("model"); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -33,7 +33,7 @@ func New() *Function {
 	f.config, err = config.LoadDefaultConfig(context.Background())
 	f.must(err)
 	f.cloud = awscloud.New(f.config, os.Getenv("MEMBER_ROLE"), clock.Clock{})
-	f.Deployment = handler.Deployment{
+	f.Deployment = handler.Environment{
 		Name: os.Getenv("DEPLOYMENT_NAME"), Region: f.config.Region, Bucket: os.Getenv("STATE_BUCKET"), Getenv: os.Getenv,
 	}
 	// Left alone, the collector lets the heap double, which a large report has no room for.

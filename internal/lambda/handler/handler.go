@@ -13,7 +13,7 @@ import (
 // Handler holds what the functions need. Each function uses only part of it.
 type Handler struct {
 	Engine     sweep.Engine
-	Deployment Deployment
+	Deployment Environment
 	// Publish sends a message to the topic.
 	Publish func(ctx context.Context, subject, body string) error
 	// StartExecution starts the state machine, unless an execution has had that name.

@@ -20,11 +20,11 @@ import (
 	"driftsweep/internal/sweep"
 )
 
-func deployed(t *testing.T, test func(*testing.T, *rehearsal.Deployment)) {
+func deployed(t *testing.T, test func(*testing.T, *rehearsal.StandIn)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		estate, _ := rehearsal.Shape{Accounts: 1, Regions: 1, Stacks: 3, StackSets: 1, Drifted: 1, Fastest: time.Second, Slowest: time.Second}.Build()
-		test(t, &rehearsal.Deployment{Server: sim.New(estate, sim.Options{}), Env: map[string]string{}})
+		test(t, &rehearsal.StandIn{Server: sim.New(estate, sim.Options{}), Env: map[string]string{}})
 	})
 }
 
@@ -62,7 +62,7 @@ func TestTheDeployedConfig(t *testing.T) {
 		"bad, so no ignore rule counts": {scope + "ignore:\n  - {stack: app-0, reason: known}\n  - {stack: app-1}\n", 2, 0, true},
 		"not YAML at all":               {"\x00{", 4, 0, true},
 	} {
-		deployed(t, func(t *testing.T, d *rehearsal.Deployment) {
+		deployed(t, func(t *testing.T, d *rehearsal.StandIn) {
 			ctx := context.Background()
 			_, _ = d.Store().Put(ctx, sweep.ConfigKey, []byte(test.file), store.Any)
 			_, sweepErr := d.Sweep("nightly")
@@ -80,7 +80,7 @@ func TestTheDeployedConfig(t *testing.T) {
 
 func TestBadParametersFailTheSweepAtOnceAndSaySo(t *testing.T) {
 	for name, value := range map[string]string{"REGIONS": "narnia", "SKIP_CHECKS": "everything", "DEADLINE_MINUTES": "soon", "STACKS": "no-such-*"} {
-		deployed(t, func(t *testing.T, d *rehearsal.Deployment) {
+		deployed(t, func(t *testing.T, d *rehearsal.StandIn) {
 			d.Env[name] = value
 			bill, err := d.Sweep("nightly")
 			// The state machine knows the error by this name.
@@ -92,7 +92,7 @@ func TestBadParametersFailTheSweepAtOnceAndSaySo(t *testing.T) {
 }
 
 func TestAnUnchangedEstatePublishesOnce(t *testing.T) {
-	deployed(t, func(t *testing.T, d *rehearsal.Deployment) {
+	deployed(t, func(t *testing.T, d *rehearsal.StandIn) {
 		for _, id := range []string{"first", "first", "second"} {
 			if _, err := d.Sweep(id); err != nil {
 				t.Fatal(err)
@@ -106,7 +106,7 @@ func TestAnUnchangedEstatePublishesOnce(t *testing.T) {
 }
 
 func TestTheHeartbeatCountsFromDeploymentAndThenFromTheLastWholeSweep(t *testing.T) {
-	deployed(t, func(t *testing.T, d *rehearsal.Deployment) {
+	deployed(t, func(t *testing.T, d *rehearsal.StandIn) {
 		var hours []int
 		beat := func(after time.Duration) {
 			time.Sleep(after)

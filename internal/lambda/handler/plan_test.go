@@ -16,7 +16,7 @@ func TestConcurrentBatchesIsAutomaticUnlessItIsSet(t *testing.T) {
 		denied    bool
 		want      int
 	}{{"0", false, 250}, {"0", true, 8}, {"8", false, 8}, {"1000", true, 1000}} {
-		deployed(t, func(t *testing.T, d *rehearsal.Deployment) {
+		deployed(t, func(t *testing.T, d *rehearsal.StandIn) {
 			d.Env["CONCURRENT_BATCHES"] = test.parameter
 			d.Server.Intercept(func(call sim.Call) *sim.Fault {
 				if test.denied && call.Action == "GetAccountSettings" {
@@ -34,7 +34,7 @@ func TestConcurrentBatchesIsAutomaticUnlessItIsSet(t *testing.T) {
 
 func TestTheMessageSaysWhenThePlanCannotFitTheDeadline(t *testing.T) {
 	for batches, warned := range map[string]bool{"1": true, "0": false} {
-		deployed(t, func(t *testing.T, d *rehearsal.Deployment) {
+		deployed(t, func(t *testing.T, d *rehearsal.StandIn) {
 			d.Server.Edit(func(e *sim.Estate) {
 				for i, region := range rehearsal.Regions {
 					e.AddStack(&sim.Stack{Account: rehearsal.Home, Region: region, Name: fmt.Sprint("more-", i), Resources: e.Stacks[0].Resources})

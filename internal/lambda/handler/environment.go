@@ -12,15 +12,15 @@ import (
 	"driftsweep/internal/sweep"
 )
 
-// Deployment is the template's parameters, as they reach a function's environment.
-type Deployment struct {
+// Environment is the template's parameters, as they reach a function's environment.
+type Environment struct {
 	Name, Region, Bucket string
 	// Getenv reads the settings, which only plan-sweep is given.
 	Getenv func(string) string
 }
 
 // settings reads the template's parameters. Anything unset takes its default.
-func (d Deployment) settings() (settings sweep.Settings, err error) {
+func (d Environment) settings() (settings sweep.Settings, err error) {
 	list := func(name string) []string { return drift.SplitList(d.Getenv(name)) }
 	flag := func(name string) bool { return d.Getenv(name) == "true" }
 	number := func(name string) float64 {
@@ -62,7 +62,7 @@ func (d Deployment) settings() (settings sweep.Settings, err error) {
 }
 
 // executionLink opens a sweep's execution in the console.
-func (d Deployment) executionLink(executionARN string) string {
+func (d Environment) executionLink(executionARN string) string {
 	if !strings.HasPrefix(executionARN, "arn:") {
 		return ""
 	}

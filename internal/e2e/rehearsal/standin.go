@@ -37,8 +37,8 @@ const (
 	taskRetries     = 4
 )
 
-// Deployment stands in for the state machine and Lambda. Every invocation starts cold.
-type Deployment struct {
+// StandIn plays the parts of the state machine and Lambda. Every invocation starts cold.
+type StandIn struct {
 	Server *sim.Server
 	// Env holds plan-sweep's environment.
 	Env map[string]string
@@ -67,30 +67,30 @@ type Bill struct {
 }
 
 // Store opens the deployment's bucket.
-func (d *Deployment) Store() store.Store { return s3store.New(d.Server.Config(Region), Bucket, "") }
+func (d *StandIn) Store() store.Store { return s3store.New(d.Server.Config(Region), Bucket, "") }
 
 // Handler returns a function's handler, fresh from a cold start.
-func (d *Deployment) Handler(client aws.HTTPClient) *handler.Handler {
+func (d *StandIn) Handler(client aws.HTTPClient) *handler.Handler {
 	config := d.Server.Config(Region)
 	config.HTTPClient = client
 	provider := awscloud.New(config, "", clock.Clock{})
 	topic, _ := provider.Topic(Topic)
 	return &handler.Handler{
 		Engine:     sweep.Engine{Cloud: provider, Store: s3store.New(config, Bucket, "")},
-		Deployment: handler.Deployment{Name: "driftsweep", Region: Region, Bucket: Bucket, Getenv: func(name string) string { return d.Env[name] }},
+		Deployment: handler.Environment{Name: "driftsweep", Region: Region, Bucket: Bucket, Getenv: func(name string) string { return d.Env[name] }},
 		Publish:    topic.Publish, LambdaConcurrency: provider.LambdaConcurrency, Log: slog.New(slog.DiscardHandler),
 	}
 }
 
 // execution is one run of the state machine or of one of its children.
 type execution struct {
-	*Deployment
+	*StandIn
 	bill   *Bill
 	events int
 }
 
-func (d *Deployment) execute(bill *Bill) *execution {
-	x := &execution{Deployment: d, bill: bill}
+func (d *StandIn) execute(bill *Bill) *execution {
+	x := &execution{StandIn: d, bill: bill}
 	x.count("", EventsPerExecution)
 	return x
 }
@@ -141,7 +141,7 @@ func task[In, Out any](x *execution, state, function string, step func(*handler.
 }
 
 // Sweep runs one execution to its end. The error is what sent it to the Fail state.
-func (d *Deployment) Sweep(id string) (*Bill, error) {
+func (d *StandIn) Sweep(id string) (*Bill, error) {
 	bill := &Bill{States: map[string]int{}, Seconds: map[string]float64{}}
 	x := d.execute(bill)
 	err := x.sweep(id)
