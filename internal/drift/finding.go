@@ -141,6 +141,15 @@ type Difference struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Likeness is a keyed hash of hidden values without their account's own names, by which they are grouped.
 	Likeness string `json:"likeness,omitempty"`
+	// Holder is set on a difference in access, which need not be on the finding's own resource.
+	Holder Holder `json:"holder,omitzero"`
+}
+
+// Holder is a resource that has or gives access, such as the role that an AWS::IAM::Policy is on.
+type Holder struct {
+	Type string `json:"type"`
+	// ID is what the resource's own service calls it.
+	ID string `json:"id"`
 }
 
 // Finding is one resource that needs attention, for one kind of reason.
@@ -160,6 +169,8 @@ type Finding struct {
 	PhysicalID   string       `json:"physicalId"`
 	ResourceType string       `json:"resourceType"`
 	Differences  []Difference `json:"differences"`
+	// Policies holds the live policies, masked, in which statements differ. The commands that undo those are built from them.
+	Policies map[string]string `json:"policies,omitempty"`
 	// ConstructPath is the resource's place in a CDK app.
 	ConstructPath string `json:"constructPath,omitempty"`
 	// Detail is a sentence or two for findings that the differences alone do not explain.

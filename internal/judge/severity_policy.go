@@ -144,7 +144,7 @@ func exposure(statement any) rating {
 	}
 	resources := property.At(statement, "Resource")
 	switch {
-	case names("Principal", "*") && len(textsOf(property.At(statement, "Condition"))) == 0:
+	case (names("Principal", "*") || property.At(statement, "NotPrincipal") != nil) && !limitsCallers(property.At(statement, "Condition")):
 		return critical("the policy now allows everyone")
 	case (names("Action", "*") || names("Action", "iam:*")) && (resources == nil || names("Resource", "*")):
 		return critical("the policy now gives full control")

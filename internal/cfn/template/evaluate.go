@@ -12,6 +12,10 @@ type Environment struct {
 	Parameters map[string]string
 	// Exports holds the Region's exported values by name.
 	Exports map[string]string
+	// Resources holds the physical ids of the stack's resources, by logical id.
+	Resources map[string]string
+	// Outputs holds the outputs of the stacks nested in it, by stack id and key.
+	Outputs map[string]map[string]string
 }
 
 // maxWork bounds the text and nodes that one Evaluator builds: a short template can describe a huge value.
@@ -134,6 +138,9 @@ func (e *Evaluator) ref(name string) *Node {
 			return e.split(TrimItems(value), ",")
 		}
 		return scalar(value)
+	}
+	if id := e.physicalID(name); id != "" && e.spend(len(id)) {
+		return scalar(id)
 	}
 	// A Parameter Store entry's Ref is its name, which the template usually spells out.
 	if resource := e.template.Get("Resources", name); resource.Get("Type").Value() == "AWS::SSM::Parameter" {

@@ -13,6 +13,8 @@ func (e *Evaluator) compute(function string, argument *Node) *Node {
 		if value, ok := e.env.Exports[argument.Text]; ok && argument.Is(Scalar) && e.spend(len(value)) {
 			return scalar(value)
 		}
+	case "Fn::GetAtt":
+		return e.attribute(argument.Attribute())
 	case "Fn::Join":
 		if first.Is(Scalar) && second.Is(List) {
 			return e.join(first, second.Items)
@@ -88,7 +90,7 @@ func (e *Evaluator) variable(name string, variables *Node) *Node {
 		return e.Resolve(value)
 	}
 	if strings.Contains(name, ".") {
-		return call("Fn::GetAtt", scalar(name))
+		return e.apply("Fn::GetAtt", scalar(name))
 	}
 	return e.ref(name)
 }
