@@ -85,45 +85,51 @@ func TestOtherWaysToSayTheSame(t *testing.T) {
 
 // refused maps a faulty file to the start of its error, after the name, with … for any text.
 var refused = map[string]string{
-	"\nignroe: []":                                                     `2: unknown key "ignroe" in the file: did you mean "ignore"?`,
-	"scope:\n  stack_sets: a":                                          `2: unknown key…did you mean "stackSets"?`,
-	"scope:\n  colour: a":                                              `2: unknown key…use one of regions, stacks`,
-	"notify: drift\nnotify: always":                                    `2: "notify" is already set at line 1`,
-	"notify: drift\n---\nnotify: always":                               "2: a second YAML document",
-	"version: 2":                                                       "1: version…upgrade driftsweep",
-	"- stack: a":                                                       `1: the file must be "key: value" lines`,
-	"presets: [autoscale]":                                             `1: "autoscale" is not a preset: did you mean "autoscaling"?`,
-	"checks:\n  dependents: maybe":                                     "2: dependents must be true or false",
-	"scope:\n  accounts:\n  - 12345678901":                             "3: accounts: 12345678901 has 11 digits",
-	"scope:\n  regions: us-east-1, eu-west-1":                          "2: regions:…give several separately",
-	"scope:\n  stacks: a, b":                                           "2: stacks:…no spaces or commas",
-	"scope:\n  stacks: !prod":                                          "2: stacks starts with !",
-	"scope:\n  role: arn:aws:iam::1:role/a":                            "2: role:…not an ARN",
-	"scope:\n  ous: Production":                                        "2: ous:…ou-ab12",
-	"scope:\n  org: true\n  exclude: *-dev\n  direct: true":            "3: this is not valid YAML…put quotes around a glob",
-	"notify: 'drift\nversion: 1\n":                                     "1: this is not valid YAML",
-	"notify: drift\nversion\npresets: []\n":                            "2: this is not valid YAML",
-	"notify: drift\nversion: \x01\n":                                   "2: this is not valid YAML",
-	"scope:\n  role: a\n\torg: true":                                   "3: this is not valid YAML…not tabs",
-	"scope:\n\torg: true":                                              "2: this is not valid YAML…not tabs",
-	"version:\u00a01\nnotify: drift":                                   "1: this line has a no-break space",
-	"```yaml\nnotify: drift\n```":                                      "1: this is not valid YAML…Markdown fence",
+	"\nignroe: []":                                          `2: unknown key "ignroe" in the file: did you mean "ignore"?`,
+	"scope:\n  stack_sets: a":                               `2: unknown key…did you mean "stackSets"?`,
+	"scope:\n  colour: a":                                   `2: unknown key…use one of regions, stacks`,
+	"notify: drift\nnotify: always":                         `2: "notify" is already set at line 1`,
+	"notify: drift\n---\nnotify: always":                    "2: a second YAML document",
+	"notify: {colour: red}":                                 `1: the notify mode must be a single value, but has the key "colour" under it`,
+	"notify:\n  presets: a":                                 `2: the notify mode…the key "presets" under it: it belongs at the top level`,
+	"notify: [drift, always]":                               "1: the notify mode must be a single value, not a list",
+	"scope:\n  stacks: {web,api}":                           "2: stacks must be a single value: put quotes",
+	"direct: true":                                          `1: unknown key "direct" in the file: it belongs under "scope:"`,
+	"scope:\n  ignore: []":                                  `2: unknown key "ignore" in scope: it belongs at the top level`,
+	"version: 2":                                            "1: version…upgrade driftsweep",
+	"- stack: a":                                            `1: the file must be "key: value" lines`,
+	"presets: [autoscale]":                                  `1: "autoscale" is not a preset: did you mean "autoscaling"?`,
+	"checks:\n  dependents: maybe":                          "2: dependents must be true or false",
+	"scope:\n  accounts:\n  - 12345678901":                  "3: accounts: 12345678901 has 11 digits",
+	"scope:\n  regions: us-east-1, eu-west-1":               "2: regions:…give several separately",
+	"scope:\n  stacks: a, b":                                "2: stacks:…no spaces or commas",
+	"scope:\n  stacks: !prod":                               "2: stacks starts with !",
+	"scope:\n  role: arn:aws:iam::1:role/a":                 "2: role:…not an ARN",
+	"scope:\n  ous: Production":                             "2: ous:…ou-ab12",
+	"scope:\n  org: true\n  exclude: *-dev\n  direct: true": "3: this is not valid YAML…put quotes around a glob",
+	"notify: 'drift\nversion: 1\n":                          "1: this is not valid YAML",
+	"notify: drift\nversion\npresets: []\n":                 "2: this is not valid YAML",
+	"notify: drift\nversion: \x01\n":                        "2: this is not valid YAML",
+	"scope:\n  role: a\n\torg: true":                        "3: this is not valid YAML…not tabs",
+	"scope:\n\torg: true":                                   "2: this is not valid YAML…not tabs",
+	"version:\u00a01\nnotify: drift":                        "1: this line has a no-break space",
+	"```yaml\nnotify: drift\n```":                           "1: this is not valid YAML…Markdown fence",
 	"ignore:\n  - stack: a\n    reason: x\n   path: /A\nnotify: drift": "4: this is not valid YAML",
 	"ignore:\n  - stack: a\n    reason: see: this":                     "3: this is not valid YAML…put quotes around text",
-	"ignore:\n  stack: a":                                              "2: ignore must be a list of rules",
-	"ignore:\n  - stack: a":                                            "2: an ignore rule needs a reason",
-	"ignore:\n  - reason: x":                                           "2: an ignore rule with no selector",
-	"ignore:\n  - {stack: [], type: a, reason: x}":                     "2: stack has no value",
-	"ignore:\n  - {stack: a, reason: x, expires: 2030-01-01}":          `2: unknown key…did you mean "until"?`,
-	"ignore:\n  - {stack: a, reason: x, until: 01/02/2030}":            "2: until:…YYYY-MM-DD",
-	"ignore:\n  - {stack: a, reason: x, until: 2030-02-30}":            "2: until:…not a date",
-	"ignore:\n  - {account: 1234, reason: x}":                          "2: account: 1234 has 4 digits",
-	"ignore:\n  - {kind: removed, reason: x}":                          "2: kind:…not a kind of finding",
-	"ignore:\n  - {path: Tags.0.Value, reason: x}":                     "2: path:…write it as /Tags/0/Value",
-	"ignore:\n  - {path: /A, kind: deleted, reason: x}":                "2: an ignore rule with a path never matches a deletion",
-	"ignore:\n  - {logicalId: 'a[', reason: x}":                        "2: logicalId:…not a valid glob",
-	"severity:\n  - {stack: a}":                                        "2: a severity rule needs a severity",
-	"notify: x\npresets: y":                                            "1: …\nf.yaml:2: ",
+	"ignore:\n  stack: a":                                     "2: ignore must be a list of rules",
+	"ignore:\n  - stack: a":                                   "2: an ignore rule needs a reason",
+	"ignore:\n  - reason: x":                                  "2: an ignore rule with no selector",
+	"ignore:\n  - {stack: [], type: a, reason: x}":            "2: stack has no value",
+	"ignore:\n  - {stack: a, reason: x, expires: 2030-01-01}": `2: unknown key…did you mean "until"?`,
+	"ignore:\n  - {stack: a, reason: x, until: 01/02/2030}":   "2: until:…YYYY-MM-DD",
+	"ignore:\n  - {stack: a, reason: x, until: 2030-02-30}":   "2: until:…not a date",
+	"ignore:\n  - {account: 1234, reason: x}":                 "2: account: 1234 has 4 digits",
+	"ignore:\n  - {kind: removed, reason: x}":                 "2: kind:…not a kind of finding",
+	"ignore:\n  - {path: Tags.0.Value, reason: x}":            "2: path:…write it as /Tags/0/Value",
+	"ignore:\n  - {path: /A, kind: deleted, reason: x}":       "2: an ignore rule with a path never matches a deletion",
+	"ignore:\n  - {logicalId: 'a[', reason: x}":               "2: logicalId:…not a valid glob",
+	"severity:\n  - {stack: a}":                               "2: a severity rule needs a severity",
+	"notify: x\npresets: y":                                   "1: …\nf.yaml:2: ",
 }
 
 func TestErrorsNameTheLineAndTheFix(t *testing.T) {
@@ -152,6 +158,25 @@ func TestSalvage(t *testing.T) {
 	} {
 		if diff := cmp.Diff(parsed(t, good), Salvage([]byte(good+fault))); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestAFaultyScopeNeverLocksWhatItMayHaveProtected(t *testing.T) {
+	core := []string{"core-*"}
+	for text, want := range map[string]drift.Scope{
+		"scope:\n  regions: europe\n  exclude: [core-*, 'a[']\n  tags: {a: 'b['}": {Exclude: core},
+		"scope:\n  exclude: core-*\n  stacks: *-dev\n  org: true":                 {Exclude: core, Org: true},
+		"scope:\n  exclude: core-*\nscope:\n  org: true":                          {Exclude: core, Org: true},
+		"scope:\n  org: true\nexclude: core-*":                                    {Org: true},
+		"scope:\n  direct: ture":                                                  {},
+		"scoep:\n  exclude: core-*":                                               {},
+		"scope:\n\texclude: core-*":                                               {},
+		"\x00\x00binary":                                                          {},
+	} {
+		want.Direct = true
+		if diff := cmp.Diff(want, Salvage([]byte(text)).Scope); diff != "" {
+			t.Errorf("%q: %s", text, diff)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"driftsweep/internal/drift"
 )
 
 // reader turns YAML nodes into values and collects what is wrong with them. It reads scalars as
@@ -56,8 +58,24 @@ func (r *reader) mapping(n *yaml.Node, what string, fields []field) {
 			fields[i].read(e.value)
 			continue
 		}
-		r.fail(e.key, "unknown key %q in %s: %s", clip(e.key.Value), what, suggest(e.key.Value, keys))
+		advice := ": " + suggest(e.key.Value, keys)
+		if home := r.homeOf(e.key.Value); home != "" && !strings.Contains(advice, "did you mean") {
+			advice = home
+		}
+		r.fail(e.key, "unknown key %q in %s%s", clip(e.key.Value), what, advice)
 	}
+}
+
+// homeOf says where a key belongs that is right but in the wrong place. It is empty for any other.
+func (r *reader) homeOf(key string) string {
+	named := func(f field) bool { return f.key == key }
+	switch {
+	case slices.ContainsFunc(r.sections(&File{}), named):
+		return ": it belongs at the top level of the file"
+	case slices.ContainsFunc(r.scopeFields(&drift.Scope{}), named):
+		return `: it belongs under "scope:"`
+	}
+	return ""
 }
 
 // entries lists a mapping's own keys, then those that it merges in with "<<".
@@ -117,8 +135,13 @@ func (r *reader) scalar(n *yaml.Node, what string) (string, bool) {
 	switch {
 	case !strings.HasPrefix(n.ShortTag(), "!!"):
 		r.fail(n, "%s starts with !, which YAML reads as a tag: a glob cannot be negated, and other text needs quotes", what)
+	case n.Kind == yaml.MappingNode && len(n.Content) > 0 && (n.Style&yaml.FlowStyle == 0 || !isNull(resolve(n.Content[1]))):
+		key := clip(n.Content[0].Value)
+		r.fail(n, "%s must be a single value, but has the key %q under it%s", what, key, r.homeOf(key))
+	case n.Kind == yaml.SequenceNode && (n.Style&yaml.FlowStyle == 0 || !strings.Contains(what, "reason")):
+		r.fail(n, "%s must be a single value, not a list", what)
 	case n.Kind != yaml.ScalarNode:
-		r.fail(n, `%s must be a single value: put quotes around text that starts with [ or {, or holds ": "`, what)
+		r.fail(n, "%s must be a single value: put quotes around text that starts with [ or {", what)
 	case isNull(n) || text == "":
 		r.fail(n, "%s has no value: give it one or remove it", what)
 	default:
@@ -150,8 +173,9 @@ func (r *reader) checked(n *yaml.Node, what string, check func(string) (string, 
 	text, err := check(text)
 	if err != nil {
 		r.fail(n, "%s: %v", what, err)
+		return "", false
 	}
-	return text, err == nil
+	return text, true
 }
 
 func (r *reader) boolean(n *yaml.Node, what string) bool {

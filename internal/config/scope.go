@@ -49,8 +49,13 @@ func ValidateScope(s drift.Scope) error {
 
 func (r *reader) scope(n *yaml.Node) drift.Scope {
 	var s drift.Scope
+	r.mapping(n, "scope", r.scopeFields(&s))
+	return s
+}
+
+func (r *reader) scopeFields(s *drift.Scope) []field {
 	var fields []field
-	for _, list := range scopeLists(&s) {
+	for _, list := range scopeLists(s) {
 		check := unchanged(list.check)
 		if list.values == &s.Accounts {
 			check = func(text string) (string, error) { return plainAccount(text), checkAccount(plainAccount(text)) }
@@ -60,12 +65,11 @@ func (r *reader) scope(n *yaml.Node) drift.Scope {
 	flag := func(key string, value *bool) field {
 		return field{key, func(n *yaml.Node) { *value = r.boolean(n, key) }}
 	}
-	r.mapping(n, "scope", append(fields,
+	return append(fields,
 		field{"tags", func(n *yaml.Node) { s.Tags = r.tags(n) }},
 		field{"role", func(n *yaml.Node) { s.Role, _ = r.checked(n, "role", unchanged(checkRole)) }},
 		flag("org", &s.Org), flag("direct", &s.Direct), flag("delegatedAdmin", &s.DelegatedAdmin),
-	))
-	return s
+	)
 }
 
 func unchanged(check func(string) error) func(string) (string, error) {
@@ -82,12 +86,16 @@ func (r *reader) tags(n *yaml.Node) []string {
 		condition, ok := r.scalar(e.key, "a tag's key")
 		if strings.Contains(condition, "=") {
 			r.fail(e.key, "the tag key %q holds =, which driftsweep cannot select by", clip(condition))
+			continue
 		}
 		if ok && !isNull(e.value) {
-			glob, _ := r.checked(e.value, "the tag "+clip(condition), unchanged(checkGlob))
+			var glob string
+			glob, ok = r.checked(e.value, "the tag "+clip(condition), unchanged(checkGlob))
 			condition += "=" + glob
 		}
-		conditions = append(conditions, condition)
+		if ok {
+			conditions = append(conditions, condition)
+		}
 	}
 	slices.Sort(conditions)
 	return conditions

@@ -38,14 +38,12 @@ func (s *subject) sameLists(c change) (proof, bool) {
 	if len(expected) != len(actual) {
 		return nil, false
 	}
-	if why, ok := s.sameInOrder(c.path, expected, actual); ok {
-		return why, true
-	}
-	if !s.unordered(c.path) || repeatsName(expected) || refersToSibling(expected) {
-		return nil, false
+	// Trying both ways would double the work at each level of nested lists.
+	if len(expected) < 2 || !s.unordered(c.path) || repeatsName(expected) || refersToSibling(expected) {
+		return s.sameInOrder(c.path, expected, actual)
 	}
 	lost, _, why := s.unmatched(c.path, expected, actual)
-	return proof{reasonOrder}.and(why...), len(lost) == 0
+	return why, len(lost) == 0
 }
 
 func (s *subject) sameInOrder(path property.Path, expected, actual []any) (proof, bool) {
@@ -103,8 +101,10 @@ func (s *subject) unmatched(path property.Path, expected, actual []any) (lost, g
 		waiting[key] = append(waiting[key], j)
 	}
 	var unpaired []int
+	moved := false
 	for i, item := range expected {
 		if key := property.Encode([]any{item}); len(waiting[key]) > 0 {
+			moved = moved || waiting[key][0] != i
 			waiting[key] = waiting[key][1:]
 		} else {
 			unpaired = append(unpaired, i)
@@ -128,7 +128,11 @@ func (s *subject) unmatched(path property.Path, expected, actual []any) (lost, g
 			lost = append(lost, i)
 			continue
 		}
+		moved = moved || gained[match] != i
 		gained, why = slices.Delete(gained, match, match+1), why.and(reasons...)
+	}
+	if moved {
+		why = proof{reasonOrder}.and(why...)
 	}
 	return lost, gained, why
 }

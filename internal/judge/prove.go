@@ -51,10 +51,13 @@ func (s *subject) typeIsIrrelevant(c change) bool {
 	return c.expected != nil && s.readingOf(c.path) != asDocument
 }
 
-// redacted reports whether a value holds NoEcho's asterisks, behind which anything may differ.
+// redacted reports whether a value holds NoEcho's asterisks or the mark of a byte that could not be read,
+// behind which anything may differ.
 func redacted(value any) bool {
 	found := false
-	property.Leaves(value, func(text string) { found = found || strings.Contains(text, "****") })
+	property.Leaves(value, func(text string) {
+		found = found || strings.Contains(text, "****") || strings.Contains(text, "\uFFFD")
+	})
 	return found
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
 )
 
 const statement = "/PolicyDocument/Statement/0"
@@ -53,6 +54,13 @@ var equivalents = []sample{
 	edit{"SQS::Queue", "/Tags", `[{'Key':'aws:cloudformation:logical-id','Value':'x'}]`, "null"},
 	edit{"SSM::Parameter", "/Tags/aws:cloudformation:stack-name", "null", "shop"},
 	documents{"SQS::Queue", `{'Tags':[{'Key':'a','Value':'1'}]}`, `{'Tags':[{'Key':'aws:x','Value':'y'},{'Key':'a','Value':'1'}]}`},
+	edit{"EC2::Instance", "/SecurityGroupIds", `['']`, "null"},
+	edit{"EC2::Instance", "/SecurityGroupIds/0", "", "null"},
+	edit{"ECS::Service", "/PlacementConstraints", `[{}]`, `[]`},
+	edit{"CloudWatch::Alarm", "/AlarmActions", `[null,'']`, `[]`},
+	edit{"Backup::BackupSelection", "/BackupSelection/Conditions", "null", `{'StringEquals':[],'StringLike':[]}`},
+	edit{"ECS::TaskDefinition", "/ContainerDefinitions/0/LinuxParameters", "null", `{'Capabilities':{'Add':[],'Drop':[]},'Devices':[]}`},
+	edit{"Config::ConfigRule", "/Scope", "null", `{'ComplianceResourceTypes':[]}`},
 	// Order
 	edit{"RDS::DBSubnetGroup", "/SubnetIds", `['s-1','s-2']`, `['s-2','s-1']`},
 	edit{"ElasticLoadBalancingV2::ListenerRule", "/Conditions/0/PathPatternConfig/Values", `['/a','/b']`, `['/b','/a']`},
@@ -75,6 +83,9 @@ var equivalents = []sample{
 	edit{"Events::Rule", "/ScheduleExpression", "rate(1 day)", "rate(24 hours)"},
 	edit{"ECS::TaskDefinition", "/Cpu", ".25 vCPU", "256"},
 	edit{"RDS::DBParameterGroup", "/Parameters/general_log", "ON", "1"},
+	edit{"RDS::DBParameterGroup", "/Parameters/long_query_time", "2", "2.000000"},
+	edit{"RDS::DBClusterParameterGroup", "/Parameters", `{'autovacuum_scale_factor':0.10}`, `{'autovacuum_scale_factor':'0.1'}`},
+	edit{"ElastiCache::ParameterGroup", "/Properties/timeout", "1.0E3", "1000"},
 	edit{"Route53::RecordSet", "/HostedZoneId", "Z1", "/hostedzone/Z1"},
 }
 
@@ -133,6 +144,12 @@ var nearMisses = []sample{
 	edit{"EC2::Instance", "/BlockDeviceMappings/1/Ebs", "{}", "null"},
 	edit{"ApiGatewayV2::Api", "/CorsConfiguration", "null", "{}"},
 	edit{"MediaLive::Channel", "/EncoderSettings/AudioDescriptions/0/CodecSettings/PassThroughSettings", "{}", "null"},
+	edit{"ECS::TaskDefinition", "/ContainerDefinitions/0/Command", `['']`, "null"},
+	edit{"ElasticLoadBalancingV2::ListenerRule", "/Conditions/0/Values", `['']`, "null"},
+	edit{"CloudTrail::Trail", "/EventSelectors", `[{}]`, "null"},
+	edit{"Lambda::Url", "/Cors", "null", `{'AllowOrigins':[]}`},
+	edit{"EC2::SecurityGroup", "/SecurityGroupEgress", `[{}]`, "null"},
+	edit{"SQS::Queue", "/Tags/0/Value", "caf\uFFFD", "caf\uFFFD"},
 	edit{"S3::Bucket", "/ObjectLockEnabled", "false", "null"},
 	edit{"Lambda::Function", "/ReservedConcurrentExecutions", "null", "0"},
 	edit{"Lambda::Function", "/Environment/Variables/Flag", "", "null"},
@@ -160,6 +177,9 @@ var nearMisses = []sample{
 	edit{"CodeBuild::Project", "/Environment/EnvironmentVariables",
 		`[{'Name':'A','Value':'1'},{'Name':'B','Value':'${A}'}]`, `[{'Name':'B','Value':'${A}'},{'Name':'A','Value':'1'}]`},
 	// Spellings
+	edit{"RDS::DBParameterGroup", "/Parameters/compatibility_version", "12.0", "12"},
+	edit{"RDS::DBParameterGroup", "/Parameters/compatible", "12.10", "12.1"},
+	edit{"Glue::Job", "/DefaultArguments/--size", "2", "2.0"},
 	edit{"SQS::Queue", "/QueueName", "Orders", "orders"},
 	edit{"S3::Bucket", "/LifecycleConfiguration/Rules/0/Prefix", "logs/", "logs"},
 	edit{"ApiGateway::Stage", "/AccessLogSetting/DestinationArn", "arn:aws:firehose:HERE:a:*", "arn:aws:firehose:HERE:a"},
@@ -294,4 +314,15 @@ func FuzzEquivalence(f *testing.F) {
 			t.Fatal("a modified resource vanished")
 		}
 	})
+}
+
+func TestNestedListsCostLittle(t *testing.T) {
+	for _, level := range [][2]string{{"[", "]"}, {"[1,", "]"}, {`[2,{"$or":`, "}]"}} {
+		nested := func(leaf string) string { return strings.Repeat(level[0], 45) + leaf + strings.Repeat(level[1], 45) }
+		r := edit{"Events::Rule", "/EventPattern", nested("3"), nested("4")}.resource()
+		s := newSubject(home, r)
+		if open, _ := s.judgeModified(mask.New(nil), home, r); open == nil || s.pairings > 5000 {
+			t.Errorf("%s: %d pairings gave %v", level, s.pairings, open)
+		}
+	}
 }

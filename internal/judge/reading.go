@@ -103,6 +103,9 @@ func (s *subject) emptyMeansAbsent(path property.Path, value any) bool {
 	if value == nil {
 		return true
 	}
+	if property.IsIndex(path.Last()) {
+		return s.isBlankItem(path, value)
+	}
 	name := path.Last()
 	if !schemaKey.MatchString(name) || meaningfulWhenEmpty[name] ||
 		s.isFreeForm(path.Parent()) || s.readingOf(path.Parent()) != asProperty {
@@ -112,13 +115,42 @@ func (s *subject) emptyMeansAbsent(path property.Path, value any) bool {
 	case string:
 		return v == ""
 	case []any:
-		return len(v) == 0
+		return !slices.ContainsFunc(v, func(item any) bool { return !s.emptyMeansAbsent(path.Item(0), item) })
 	case map[string]any:
-		return s.isInert(name) && !slices.ContainsFunc(keysOf(v), func(key string) bool {
-			return !s.emptyMeansAbsent(path.Child(key), v[key])
-		})
+		return (s.isInert(name) || s.onlyGathers(name, v)) && s.hasOnlyEmptyMembers(path, v)
 	}
 	return false
+}
+
+func (s *subject) hasOnlyEmptyMembers(path property.Path, object map[string]any) bool {
+	return !slices.ContainsFunc(keysOf(object), func(key string) bool { return !s.emptyMeansAbsent(path.Child(key), object[key]) })
+}
+
+// isBlankItem finds what Fn::Split makes of an empty parameter, and an item in which nothing is set.
+// In a command, or a list of values to match, an empty item counts.
+func (s *subject) isBlankItem(path property.Path, item any) bool {
+	list := path.Parent().Last()
+	if s.readingOf(path) != asProperty || meaningfulWhenEmpty[list] || !s.isInert(list) && !s.unordered(path.Parent()) {
+		return false
+	}
+	if object, ok := item.(map[string]any); ok {
+		return !choosesByPresence(s.resourceType) && !actsWhenBlank[list] && s.hasOnlyEmptyMembers(path, object)
+	}
+	return item == "" && !strings.Contains(list, "Prefix") && !strings.Contains(list, "Suffix")
+}
+
+// actsWhenBlank hold items that select everything, or take defaults, when nothing is set in them.
+var actsWhenBlank = property.SetOf("EventSelectors Rules Filters Selectors NetworkInterfaces")
+
+// onlyGathers is true of an object that is nothing but lists, such as {"Include": [], "Exclude": []}.
+func (s *subject) onlyGathers(name string, object map[string]any) bool {
+	return len(object) > 0 && !choosesByPresence(s.resourceType) && !strings.HasPrefix(name, "Cors") &&
+		!slices.ContainsFunc(keysOf(object), func(key string) bool { return !isList(object[key]) })
+}
+
+// choosesByPresence is true of types that are configured by which empty object is there.
+func choosesByPresence(resourceType string) bool {
+	return matchesAny(resourceType, []string{"WAF*", "MediaLive::*"})
 }
 
 // notPlural matches names that only happen to end in s, such as Ebs, Tls, Cors and Alias, and selectors such as AllQueryArguments.
@@ -127,7 +159,7 @@ var notPlural = regexp.MustCompile(`^.{0,3}s$|(ss|us|is|as|Https)$|^All`)
 // isInert also accepts a plural name, which is a map's.
 func (s *subject) isInert(name string) bool {
 	switch {
-	case matchesAny(s.resourceType, []string{"WAF*", "MediaLive::*"}): // These choose by which empty object is there.
+	case choosesByPresence(s.resourceType):
 		return false
 	case name == "CorsConfiguration": // Even an empty one makes an HTTP API drop its backend's CORS headers.
 		return s.resourceType == "S3::Bucket"

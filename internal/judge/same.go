@@ -72,9 +72,13 @@ func (s *subject) sameShapes(c change, reading reading) (proof, bool) {
 	switch {
 	case c.expected == nil && c.actual == nil:
 		return nil, true
+	case reading == asProperty && s.emptyMeansAbsent(c.path, c.expected) && s.emptyMeansAbsent(c.path, c.actual):
+		if identical(c.expected, c.actual) {
+			return nil, true
+		}
+		return proof{reasonEmpty}, true
 	case c.expected == nil || c.actual == nil:
-		ok := reading == asProperty && s.emptyMeansAbsent(c.path, c.expected) && s.emptyMeansAbsent(c.path, c.actual)
-		return proof{reasonEmpty}, ok
+		return nil, false
 	case isObject(c.expected) && isObject(c.actual):
 		return s.sameMembers(c)
 	case isList(c.expected) && isList(c.actual):

@@ -33,6 +33,8 @@ func (s *subject) sameScalars(c change, reading reading) (proof, bool) {
 		}
 	}
 	switch {
+	case numericParameters.covers(s.resourceType, c.path) && !isIdentifier(c.path) && sameParameter(expected, actual):
+		return proof{reasonNumber}, true
 	case reading != asProperty:
 		return nil, false
 	case isBoolean(expected) && strings.EqualFold(expected, actual) && !isIdentifier(c.path):
@@ -41,6 +43,12 @@ func (s *subject) sameScalars(c change, reading reading) (proof, bool) {
 		return proof{reasonNumber}, true
 	}
 	return proof{reasonARN}, s.namesSameResource(c.path, expected, actual) || s.namesSameResource(c.path, actual, expected)
+}
+
+// sameParameter compares numbers whose name may not be at hand. 1.10 against 1.1 could be two versions.
+func sameParameter(a, b string) bool {
+	value, _ := number(a)
+	return sameNumber(a, b) && (value.IsInt() || less(a, "1"))
 }
 
 func isNumber(value any) bool {

@@ -45,7 +45,7 @@ func (s *subject) rate(c, holder change) rating {
 	if rated := s.rateFirewall(c, holder); rated.found() {
 		return rated
 	}
-	worst := s.rateByTable(c)
+	worst := s.rateByTable(c).or(s.rateOrder(c))
 	if !isComposite(c.expected) && !isComposite(c.actual) || s.readingOf(c.path) == asWritten {
 		if worst.found() {
 			return worst
@@ -79,7 +79,10 @@ func (s *subject) rateSetting(c, holder change) rating {
 	case cosmeticNames[c.path.Name()] || strings.HasSuffix(c.path.Name(), "Description"):
 		return low("a description changed")
 	}
-	if rated := rateSwitch(c, name); rated.found() {
+	switch rated := rateSwitch(c, name); {
+	case rated == encryptionOff && c.removed() && !removableEncryption.covers(s.resourceType, c.path):
+		return medium("an encryption setting was not returned, which need not mean that it is off")
+	case rated.found():
 		return rated
 	}
 	words := property.Words(name)
@@ -90,7 +93,7 @@ func (s *subject) rateSetting(c, holder change) rating {
 		return high("another encryption key")
 	case roleSubject(c.path) && !c.removed():
 		return high("runs under another role")
-	case mask.SecretName(name) && !isBoolean(actual):
+	case mask.SecretName(name) && !isBoolean(actual) && !c.removed(): // Services rarely return one.
 		return high("a credential changed")
 	case slices.Contains(words, "retention") && less(actual, expected):
 		return medium("data is kept for less long")

@@ -84,6 +84,8 @@ func (s *subject) rateEdit(before, after, whole any) rating {
 		return high("a Deny covers less")
 	case denies(whole) && more:
 		return narrowed
+	case more && dropsSubject(before, whole):
+		return anySubject
 	case more:
 		return exposure(whole).or(widened)
 	case fewer && effectKnown:
@@ -146,6 +148,8 @@ func exposure(statement any) rating {
 	switch {
 	case (names("Principal", "*") || property.At(statement, "NotPrincipal") != nil) && !limitsCallers(property.At(statement, "Condition")):
 		return critical("the policy now allows everyone")
+	case trustsAnySubject(statement):
+		return anySubject
 	case (names("Action", "*") || names("Action", "iam:*")) && (resources == nil || names("Resource", "*")):
 		return critical("the policy now gives full control")
 	}

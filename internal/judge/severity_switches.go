@@ -16,13 +16,24 @@ type safeguard struct {
 	alsoBelow bool
 }
 
+var encryptionOff = high("encryption turned off")
+
+// removableEncryption lists where an update can take encryption, or the user's key, away. Elsewhere it is
+// fixed at creation or, as in S3, always on, so a missing value is one that the service did not return.
+var removableEncryption = in(table{
+	`SNS::* SQS::* Logs::* Kinesis* Lambda::* CloudTrail::* SecretsManager::* Athena::* Glue::* DynamoDB::* Events::*
+		Pipes::* Scheduler::* StepFunctions::* CodeBuild::* CodePipeline::* Config::* ECS::* SES::* SSM::* Synthetics::*
+		CloudFront::* ApiGateway::* EC2::LaunchTemplate`: "*",
+	"S3::Bucket": "KMSMasterKeyID ReplicaKmsKeyID",
+})
+
 var safeguards = []safeguard{
 	{"public-access-block block-public ignore-public restrict-public", critical("public access is no longer blocked"), true},
 	{"deletion-protection delete-protection termination-protection termination-protected deletion-protected disable-api-termination object-lock lock-configuration",
 		high("deletion protection turned off"), true},
 	{"rotation rotate", medium("rotation turned off"), true},
 	{"bucket-key slow-query general-log", medium("a setting was turned off"), false},
-	{"encryption encrypted encrypt sse kms", high("encryption turned off"), true},
+	{"encryption encrypted encrypt sse kms", encryptionOff, true},
 	{"ssl tls https secure-transport truststore", high("encryption in transit is no longer required"), false},
 	{"logging log logs audit trail global-service-events management-events", high("logging turned off"), true},
 	{"versioning point-in-time backup backups snapshot-retention", high("backups or versioning turned off"), true},

@@ -10,12 +10,25 @@ func policyWith(statement string) string {
 	return `{'PolicyDocument':{'Statement':[` + statement + `]}}`
 }
 
+const github = "token.actions.githubusercontent.com"
+
+func repo(pattern string) string { return `{'StringLike':{'` + github + `:sub':'` + pattern + `'}}` }
+
+func trusting(provider, condition string) string {
+	return policyWith(`{'Effect':'Allow','Principal':{'Federated':'arn:aws:iam::123456789012:oidc-provider/` + provider + `'},'Condition':` + condition + `}`)
+}
+
 func ingress(rule string) string {
 	return `{'SecurityGroupIngress':[{'IpProtocol':'tcp',` + rule + `}]}`
 }
 
 var bySeverity = map[drift.Severity][]sample{
 	drift.Critical: {
+		documents{"IAM::Role", trusting(github, repo("repo:acme/app:*")), trusting(github, `{'StringEquals':{'`+github+`:aud':'sts'}}`)},
+		documents{"IAM::Role", trusting(github, repo("repo:acme/app:*")), trusting(github, repo("repo:*"))},
+		documents{"IAM::Role", trusting("id.acme.example", "{}"), trusting("gitlab.com", "{}")},
+		edit{"IAM::Role", "/AssumeRolePolicyDocument/Statement/0/Condition", repo("repo:acme/*"), "null"},
+		edit{"IAM::Role", "/AssumeRolePolicyDocument/Statement/1", "null", `{'Effect':'Allow','Principal':{'Federated':'cognito-identity.amazonaws.com'}}`},
 		edit{"CodeBuild::Project", "/Visibility", "PRIVATE", "PUBLIC_READ"},
 		edit{"MSK::Cluster", "/BrokerNodeGroupInfo/ConnectivityInfo/PublicAccess/Type", "DISABLED", "SERVICE_PROVIDED_EIPS"},
 		edit{"EC2::SecurityGroup", "/SecurityGroupIngress/2", "null", `{'CidrIpv6':'::/0','IpProtocol':'tcp','FromPort':22}`},
@@ -35,6 +48,13 @@ var bySeverity = map[drift.Severity][]sample{
 		edit{"CloudTrail::Trail", "/IsLogging", "true", "false"},
 	},
 	drift.High: {
+		documents{"IAM::Role", trusting(github, repo("repo:acme/app:*")), trusting(github, repo("repo:acme/*"))},
+		documents{"IAM::Role", trusting("id.acme.example", repo("a")), trusting("id.acme.example", "{}")},
+		edit{"SQS::Queue", "/KmsMasterKeyId", "alias/shop", "null"},
+		edit{"AppSync::Resolver", "/PipelineConfig/Functions", `['auth','read']`, `['read','auth']`},
+		edit{"ElasticLoadBalancingV2::ListenerRule", "/Priority", "20", "1"},
+		documents{"CloudFront::Distribution", `{'DistributionConfig':{'CacheBehaviors':[{'PathPattern':'/a*'},{'PathPattern':'*'}]}}`,
+			`{'DistributionConfig':{'CacheBehaviors':[{'PathPattern':'*'},{'PathPattern':'/a*'}]}}`},
 		edit{"MSK::Cluster", "/ClientAuthentication/Unauthenticated/Enabled", "false", "true"},
 		edit{"OpenSearchService::Domain", "/AdvancedSecurityOptions/AnonymousAuthEnabled", "false", "true"},
 		edit{"S3::Bucket", "/ReplicationConfiguration/Rules/0/Destination/Account", "123456789012", "210987654321"},
@@ -101,6 +121,11 @@ var bySeverity = map[drift.Severity][]sample{
 		edit{"Events::Rule", "/Targets/1", "null", `{'Id':'x','Arn':'arn:aws:events:eu-west-1:210987654321:event-bus/default'}`},
 	},
 	drift.Medium: {
+		edit{"DMS::Endpoint", "/KmsKeyId", "arn:aws:kms:HERE:key/1", "null"},
+		edit{"RDS::DBInstance", "/StorageEncrypted", "true", "null"},
+		edit{"RDS::DBInstance", "/MasterUserPassword", "hush", "null"},
+		edit{"S3::Bucket", "/BucketEncryption", `{'ServerSideEncryptionConfiguration':[{'ServerSideEncryptionByDefault':{'SSEAlgorithm':'AES256'}}]}`, "null"},
+		edit{"AppSync::Resolver", "/PipelineConfig/Functions", `['auth','read']`, `['auth','log','read']`},
 		edit{"Lambda::Permission", "/Principal", "*", "sns.amazonaws.com"},
 		edit{"ApiGateway::RestApi", "/EndpointConfiguration/Types/0", "EDGE", "PRIVATE"},
 		edit{"EKS::Cluster", "/ResourcesVpcConfig/PublicAccessCidrs/0", "198.51.0.0/16", "198.51.100.0/24"},

@@ -189,6 +189,16 @@ var anyOrder = in(table{
 	"WAFv2::*": "/Addresses /RegularExpressionList /Rules TextTransformations CountryCodes ExcludedRules RuleActionOverrides",
 })
 
+// numericParameters are free-form maps that a service parses, rather than passing them to the user's code.
+var numericParameters = in(table{
+	"RDS::* Neptune::* DocDB::* MemoryDB::ParameterGroup": "/Parameters/* OptionSettings/Value",
+	"ElastiCache::ParameterGroup":                         "/Properties/*",
+	"DAX::ParameterGroup":                                 "/ParameterNameValues/*",
+	"Redshift*":                                           "ParameterValue",
+	"OpenSearchService::Domain Elasticsearch::Domain":     "/AdvancedOptions/*",
+	"ElasticLoadBalancingV2::*":                           "LoadBalancerAttributes/Value TargetGroupAttributes/Value ListenerAttributes/Value",
+})
+
 // keepsOrder are the exceptions to anyOrder's row for every type. Their schemas mark them as ordered,
 // and a Transfer server pairs its subnets with its addresses by position.
 var keepsOrder = in(table{"Transfer::* MWAA::Environment": "SubnetIds"})
