@@ -3,131 +3,131 @@ package check
 import (
 	"cmp"
 	"context"
+	"iter"
+	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"driftsweep/internal/drift"
 )
 
-// inquiriesAtOnce hides the store's latency; the calls themselves share 2 a second for each administrator.
-const inquiriesAtOnce = 8
-
-// Conclusion is what the checks found in a whole sweep. The zero value claims nothing. It is not for storing.
-type Conclusion struct {
-	Findings []drift.Finding
-	Notes    []drift.Note
-
-	checked map[string]checked
-	unsure  map[string][]string
-	exports map[string][]string
-	readers map[string][]reader
+// Harvest is what a sweep's batches brought in.
+type Harvest struct {
+	Results []Result
+	// Unreachable holds the StackSet instances in accounts and Regions that had no Job.
+	Unreachable []Subject
+	// Targets and Detected are detection's coverage and findings.
+	Targets  []drift.Target
+	Detected []drift.Finding
+	// Until is when the step must hand back.
+	Until time.Time
 }
 
-// Conclude joins the Regions' results, and judges the instances that could not be read by their status.
-// If until passes before every declared override is known, it returns false with a Conclusion that
-// leaves those instances unchecked; another call goes on from there.
-func (e *Examiner) Conclude(ctx context.Context, results []Result, unreachable []Subject, until time.Time) (c Conclusion, done bool, err error) {
-	q := &inquiry{Examiner: e, until: until}
-	settled := make([]Result, len(results))
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(inquiriesAtOnce)
-	for i, r := range results {
-		if len(r.Open) > 0 {
-			group.Go(func() (err error) {
-				settled[i], err = q.settle(groupCtx, r)
-				return err
-			})
+// Sweep is one check's view of a whole sweep.
+type Sweep struct {
+	Env
+	*Outcome
+	Harvest
+	Checks List
+	// Postponed, once set by Conclude, asks for another call. If the sweep has no time for one, this outcome stands.
+	Postponed bool
+	Explaining
+	// Notes go into the report as they are.
+	Notes []drift.Note
+}
+
+// Explaining is what only Explain is given.
+type Explaining struct {
+	// Since says when a finding's resource was last seen without its latest change; zero if it never was.
+	Since func(f *drift.Finding) time.Time
+	// Leisure is how long minor findings may hold the sweep up.
+	Leisure time.Duration
+}
+
+// Handovers yields what the check's Region step left, with its account and Region.
+func Handovers[T any](s *Sweep) iter.Seq2[drift.Place, T] {
+	return func(yield func(drift.Place, T) bool) {
+		for _, r := range s.Results {
+			if o := r.Outcomes[s.Check]; o != nil && o.Handover != nil && !yield(drift.Place{Account: r.Account, Region: r.Region}, decode[T](o.Handover)) {
+				return
+			}
 		}
 	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return Conclusion{}, false, err
+}
+
+// Conclusion is what the checks found in a whole sweep. The zero value claims nothing.
+type Conclusion struct {
+	Findings, Proven []drift.Finding
+	Notes            []drift.Note
+	coverage         map[string]drift.Coverage
+}
+
+// Coverage is what the checks established about a stack.
+func (c *Conclusion) Coverage(stackID string) drift.Coverage {
+	return c.coverage[drift.StackKey(stackID)]
+}
+
+// Conclude runs the checks' last steps and joins their outcomes. It returns false if one wants another call.
+func (r Runner) Conclude(ctx context.Context, h Harvest) (c Conclusion, done bool, err error) {
+	var last Result
+	done = true
+	for _, check := range r.Checks.On(r.Skip) {
+		if check.Conclude == nil {
+			continue
+		}
+		s := &Sweep{Env: r.Env, Outcome: last.of(check.Name), Harvest: h, Checks: r.Checks}
+		if err := check.Conclude(ctx, s); err != nil {
+			return Conclusion{}, false, err
+		}
+		c.Notes, done = append(c.Notes, s.Notes...), done && !s.Postponed
 	}
-	var unchecked gaps
-	for _, r := range slices.Concat(results, settled, []Result{e.judgeUnreachable(unreachable)}) {
-		c.add(r)
-		unchecked.merge(r.Gaps)
+	var counted tallies
+	for _, result := range append(slices.Clip(h.Results), last) {
+		for _, name := range slices.Sorted(maps.Keys(result.Outcomes)) {
+			o := result.Outcomes[name]
+			c.add(o)
+			counted.merge(o.Tallies)
+		}
 	}
+	c.Findings = slices.DeleteFunc(c.Findings, func(f drift.Finding) bool { return !r.Skip.On(drift.Check(f.Kind)) })
 	slices.SortFunc(c.Findings, func(a, b drift.Finding) int {
 		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.StackID, b.StackID), cmp.Compare(a.ID, b.ID))
 	})
 	c.Findings = slices.CompactFunc(c.Findings, func(a, b drift.Finding) bool { return a.ID == b.ID })
-	c.Notes = unchecked.notes()
-	return c, !q.cutOff, nil
+	c.Notes = append(c.Notes, counted.notes()...)
+	return c, done, nil
 }
 
-func (e *Examiner) judgeUnreachable(subjects []Subject) Result {
-	var r Result
-	for _, s := range subjects {
-		if e.compares(s) {
-			r.Gaps.add(noteUnreachable, s.Place, "")
-			e.conclude(&r, comparison{Subject: s}, nil)
-		}
-	}
-	return r
-}
-
-func (c *Conclusion) add(r Result) {
-	for _, f := range r.Findings {
+func (c *Conclusion) add(o *Outcome) {
+	for _, f := range o.Findings {
 		// The caller's rules may rewrite differences, and results can be concluded twice.
 		f.Differences = slices.Clone(f.Differences)
 		c.Findings = append(c.Findings, f)
 	}
-	for key, checks := range r.Checked {
-		put(&c.checked, key, c.checked[key]|checks)
+	c.Proven = append(c.Proven, o.Proven...)
+	for key, p := range o.Stacks {
+		stack := c.coverage[key]
+		if stack.Unreadable, stack.NotCovered = append(stack.Unreadable, p.Unreadable...), append(stack.NotCovered, p.NotCovered...); p.Covered {
+			stack.Checks = append(stack.Checks, o.Check)
+		}
+		Put(&c.coverage, key, stack)
 	}
-	for key, paths := range r.Unsure {
-		put(&c.unsure, key, paths)
-	}
-	for key, names := range r.Exports {
-		put(&c.exports, key, names)
-	}
-	for key, stacks := range r.Readers {
-		for _, stack := range stacks {
-			put(&c.readers, key, append(c.readers[key], reader{account: r.Account, stack: stack}))
+}
+
+// Explain has the checks add to the open findings, and returns their notes.
+func (r Runner) Explain(ctx context.Context, h Harvest, e Explaining, findings []drift.Finding) (notes []drift.Note) {
+	for _, check := range r.Checks.On(r.Skip) {
+		if check.Explain != nil {
+			s := &Sweep{Env: r.Env, Outcome: &Outcome{Check: check.Name}, Harvest: h, Checks: r.Checks, Explaining: e}
+			check.Explain(ctx, s, findings)
+			notes = slices.Concat(notes, s.Notes, s.Tallies.notes())
 		}
 	}
+	return notes
 }
 
-// Clears reports whether an open finding that is absent from Findings was checked again, and so is resolved.
-func (c *Conclusion) Clears(open drift.Finding) bool {
-	key := stackKey(open.StackID)
-	checks := c.checked[key]
-	unsure := slices.ContainsFunc(open.Differences, func(d drift.Difference) bool {
-		return slices.ContainsFunc(c.unsure[key], func(path string) bool { return related(path, d.Path) })
-	})
-	switch open.Kind {
-	case drift.DivergedInstance:
-		return checks.has(neededToClear(open))
-	case drift.UnappliedInit:
-		return checks.has(checkedInit)
-	case drift.MissingReference:
-		return checks.has(checkedMissing) && !unsure
-	case drift.StaleReference:
-		return checks.has(checkedStale) && !unsure
-	default:
-		return false
-	}
-}
-
-// related reports whether two paths are the same, or one lies within the other.
-func related(a, b string) bool {
-	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
-}
-
-func neededToClear(open drift.Finding) checked {
-	if open.ID == leftBehindID(open.StackID) {
-		return checkedStanding
-	}
-	var needed checked
-	for _, d := range open.Differences {
-		if strings.HasPrefix(d.Path, valuesPath) {
-			needed |= checkedParameters
-		} else {
-			needed |= checkedTemplate
-		}
-	}
-	return cmp.Or(needed, checkedTemplate|checkedParameters)
+// Lookups returns the context for an Explain step's calls, which ends after the given time at the latest.
+func (s *Sweep) Lookups(ctx context.Context, wanted time.Duration) (context.Context, context.CancelFunc) {
+	const longest = 90 * time.Second
+	return s.Clock.Until(ctx, s.Clock.Now().Add(min(wanted, longest, s.Until.Sub(s.Clock.Now()))))
 }

@@ -2,137 +2,144 @@ package check
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"sync"
 	"time"
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/state/store"
 )
 
-// ledger is the long-lived document for one account and Region. Both maps are keyed by stack id.
-type ledger struct {
-	Stacks    map[string]record `json:"stacks,omitempty"`
-	Overrides map[string]answer `json:"overrides,omitempty"`
-}
+// MemoryPrefix is where the checks keep what they remember between sweeps.
+const MemoryPrefix = "state/examined/"
 
-// record is what the checks need from one version of a stack, so that its template is read once.
-type record struct {
-	// Stamp changes whenever the stack, the mask key or the choice of checks does.
-	Stamp     string    `json:"stamp"`
+// Remembered is what a check made of one version of a stack.
+type Remembered[T any] struct {
+	Stamp string `json:"stamp"`
+	// Hashing is the Env's at the time. ChangedAt is when the stack was deployed.
 	Hashing   string    `json:"hashing"`
 	ChangedAt time.Time `json:"changedAt"`
-	// Problem says why the template is of no use.
-	Problem string `json:"problem,omitempty"`
-
-	// Template is the template's hash. Differences tell it from the template whose hash is ComparedWith.
-	Template     string             `json:"template,omitempty"`
-	ComparedWith string             `json:"comparedWith,omitempty"`
-	Differences  []drift.Difference `json:"differences,omitempty"`
-
-	// Hosts is keyed by logical id. Unless HostsRead, it is handed down from an earlier version.
-	Hosts     map[string]host `json:"hosts,omitempty"`
-	HostsRead bool            `json:"hostsRead,omitempty"`
-
-	References []reference `json:"references,omitempty"`
-	// Unsure lists the paths of references that could not be worked out. If an import may be the
-	// cause, Exports is a hash of the export names at the time.
-	Unsure  []string `json:"unsure,omitempty"`
-	Exports string   `json:"exports,omitempty"`
-	// ResolvedAt is when the last successful deployment ended, and Resolved holds the hashes of
-	// the entries' values that it is known to have used.
-	ResolvedAt time.Time         `json:"resolvedAt,omitzero"`
-	Resolved   map[string]string `json:"resolved,omitempty"`
-	RolledBack bool              `json:"rolledBack,omitempty"`
+	Data      T         `json:"data"`
 }
 
-// after adds what only an earlier record of the stack can tell. Applying it again changes nothing.
-func (r record) after(earlier record) record {
-	if r.HostsRead {
-		r.Hosts = hostsAfter(r.Hosts, earlier.Hosts)
-	} else {
-		r.Hosts = earlier.Hosts
-	}
-	sameDeployment := r.RolledBack || r.ChangedAt.Equal(earlier.ChangedAt)
-	if !sameDeployment || earlier.ResolvedAt.IsZero() {
-		return r
-	}
-	r.ResolvedAt = earlier.ResolvedAt
-	if r.Hashing == earlier.Hashing && len(earlier.Resolved) > 0 {
-		resolved := maps.Clone(earlier.Resolved)
-		maps.Copy(resolved, r.Resolved)
-		r.Resolved = resolved
-	}
-	return r
+// ledger is one check's document for one account and Region. It is keyed by stack id.
+type ledger[T any] struct {
+	Stacks map[string]Remembered[T] `json:"stacks,omitempty"`
 }
 
-// memory is a ledger as it was loaded, and the changes to it that are not saved yet.
-type memory struct {
-	store   store.Store
-	key     string
-	loaded  ledger
-	changes ledger
-	gone    []string
-	// damage says why the long-lived ledger cannot be used. One that lasts a sweep then stands in for it.
-	damage string
+// Memory is what a check remembers of one account and Region. It is safe for concurrent use.
+type Memory[T any] struct {
+	store store.Store
+	key   string
+	// damaged says why the long-lived ledger cannot be used. One that lasts a sweep then stands in for it.
+	damaged string
+	// steps and r are set during a visit.
+	steps Steps[T]
+	r     *Region
+
+	mu       sync.Mutex
+	loaded   ledger[T]
+	version  store.Version
+	changes  map[string]Remembered[T]
+	digested map[string]bool
+	gone     []string
 }
 
-func (e *Examiner) recall(ctx context.Context, account, region string) (*memory, error) {
-	name := account + "/" + region + ".json"
-	m := &memory{store: e.Store, key: "state/examined/" + name}
+// Recall loads a check's memory of an account and Region.
+func Recall[T any](ctx context.Context, env Env, check drift.Check, account, region string) (*Memory[T], error) {
+	place := account + "/" + region
+	m := &Memory[T]{store: env.Store, key: MemoryPrefix + place + "/" + string(check) + ".json"}
 	var err error
-	m.loaded, _, err = store.Load[ledger](ctx, e.Store, m.key)
+	from := m.key
+	if m.loaded, m.version, err = store.Load[ledger[T]](ctx, env.Store, from); errors.Is(err, store.ErrNotFound) {
+		from = MemoryPrefix + place + ".json"
+		m.loaded, err = loadVersionOne[T](ctx, env.Store, from)
+	}
 	if unreadable, ok := errors.AsType[*store.UnreadableError](err); ok {
-		m.damage = m.key + " is damaged; restore it, or delete it to start afresh"
-		if unreadable.Newer {
-			m.damage = m.key + " was written by a newer version of driftsweep; upgrade"
+		if m.damaged = from + " is damaged; restore it, or delete it to start afresh"; unreadable.Newer {
+			m.damaged = from + " was written by a newer version of driftsweep; upgrade"
 		}
-		m.key = e.WorkPrefix + "examine/ledgers/" + name
-		m.loaded, _, err = store.Load[ledger](ctx, e.Store, m.key)
+		m.key = env.WorkPrefix + m.key
+		m.loaded, m.version, err = store.Load[ledger[T]](ctx, env.Store, m.key)
 	}
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("load %s: %w", m.key, err)
+		return nil, fmt.Errorf("load %s: %w", from, err)
 	}
 	return m, nil
 }
 
-func (m *memory) record(stackID string) record {
-	if changed, ok := m.changes.Stacks[stackID]; ok {
-		return changed
+// loadVersionOne reads the ledger that all checks shared in format version 1. Each takes the fields that its own
+// type names, and has a ledger of its own from its first save.
+func loadVersionOne[T any](ctx context.Context, s store.Store, key string) (l ledger[T], err error) {
+	shared, _, err := store.Load[struct{ Stacks, Overrides map[string]json.RawMessage }](ctx, s, key)
+	for id, record := range shared.Stacks {
+		known := decode[Remembered[T]](record)
+		known.Data = decode[T](record)
+		_ = json.Unmarshal(encode(map[string]json.RawMessage{"overrides": shared.Overrides[id]}), &known.Data)
+		Put(&l.Stacks, id, known)
 	}
-	return m.loaded.Stacks[stackID]
+	return l, err
 }
 
-// forgetUnless drops the stacks that no longer exist. It looks only at what was loaded, so a
-// younger stack that an overlapping sweep has recorded since is safe.
-func (m *memory) forgetUnless(exists func(stackID string) bool) {
-	for id := range m.loaded.Stacks {
-		if !exists(id) {
-			m.gone = append(m.gone, id)
-		}
-	}
+// Get returns what is remembered of a stack, which is zero if nothing is.
+func (m *Memory[T]) Get(stackID string) Remembered[T] {
+	known, _ := m.get(stackID)
+	return known
 }
 
-// save merges the changes into whatever the ledger holds by now.
-func (m *memory) save(ctx context.Context) error {
-	if len(m.changes.Stacks)+len(m.changes.Overrides)+len(m.gone) == 0 {
+func (m *Memory[T]) get(stackID string) (known Remembered[T], digested bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if changed, ok := m.changes[stackID]; ok {
+		return changed, m.digested[stackID]
+	}
+	return m.loaded.Stacks[stackID], false
+}
+
+// Update replaces what is remembered of the stack's present version. The value must not share maps with the old one.
+func (m *Memory[T]) Update(stackID string, data T) {
+	known := m.Get(stackID)
+	known.Data = data
+	m.set(stackID, known, false)
+}
+
+func (m *Memory[T]) set(stackID string, value Remembered[T], digested bool) {
+	if digested {
+		value = m.after(value, m.Get(stackID))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	Put(&m.changes, stackID, value)
+	Put(&m.digested, stackID, digested || m.digested[stackID])
+}
+
+func (m *Memory[T]) after(fresh, earlier Remembered[T]) Remembered[T] {
+	if m.steps.After != nil {
+		fresh.Data = m.steps.After(fresh, earlier)
+	}
+	return fresh
+}
+
+// Save merges the changes into whatever the ledger holds by now, even if ctx has ended.
+func (m *Memory[T]) Save(ctx context.Context) error {
+	if len(m.changes)+len(m.gone) == 0 {
 		return nil
 	}
-	err := store.Update(ctx, m.store, m.key, func(stored *ledger) {
-		for id, changed := range m.changes.Stacks {
-			if earlier := stored.Stacks[id]; !earlier.ChangedAt.After(changed.ChangedAt) {
-				put(&stored.Stacks, id, changed.after(earlier))
-			}
+	ctx, cancel := store.Lasting(ctx)
+	defer cancel()
+	err := store.Update(ctx, m.store, m.key, func(stored *ledger[T]) {
+		if stored.Stacks == nil && m.version == store.Absent {
+			stored.Stacks = m.loaded.Stacks
 		}
-		for id, changed := range m.changes.Overrides {
-			if !stored.Overrides[id].AskedAt.After(changed.AskedAt) {
-				put(&stored.Overrides, id, changed)
+		for id, changed := range m.changes {
+			if earlier := stored.Stacks[id]; !earlier.ChangedAt.After(changed.ChangedAt) {
+				Put(&stored.Stacks, id, m.after(changed, earlier))
 			}
 		}
 		for _, id := range m.gone {
 			delete(stored.Stacks, id)
-			delete(stored.Overrides, id)
 		}
 	})
 	if err != nil {

@@ -1,125 +1,154 @@
 package check
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"driftsweep/internal/cfn/template"
+	"golang.org/x/sync/errgroup"
+
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/state/store"
 )
+
+const onlyDetection = ", so only CloudFormation's own detection applies there"
+
+// The notes about what keeps every check from a stack.
+var (
+	stacksUnread   = Note{Code: "examine-stacks-unread", Text: "%s could not be described" + onlyDetection}
+	templateUnread = Note{Code: "examine-template-unread", Text: "The template or resources of %s could not be read" + onlyDetection}
+	unfinished     = Note{Code: "examine-out-of-time", Text: "The checks beyond CloudFormation's detection did not finish for %s"}
+	memoryUnread   = Note{Code: "examine-memory-unreadable", Text: "What the checks remember of %s could not be used", Warning: true}
+	memoryUnsaved  = Note{Code: "examine-memory-unsaved", Text: "What the checks learned could not be saved, so a later change may go unseen. It concerns %s or more", Warning: true}
+	// Unsettled is for a stack that is being deployed.
+	Unsettled = Note{Code: "examine-unsettled", Text: "The checks beyond CloudFormation's detection left out %s with an unfinished deployment"}
+)
+
+// Stack is a stack of the Region under visit. Its parameters and outputs can hold secrets.
+type Stack struct {
+	cloud.Stack
+	Subject
+	// InScope is false for a stack that the sweep is not about, though a check may have to know what it declares.
+	InScope bool
+
+	// read is closed once the stack has been read, or is not going to be in this call.
+	read    chan struct{}
+	failure Failure
+}
+
+// ChangedAt is when the stack's latest deployment began.
+func (s *Stack) ChangedAt() time.Time { return Latest(s.CreatedAt, s.UpdatedAt) }
+
+// Settled reports whether the stack's template and parameters describe what is deployed.
+func (s *Stack) Settled() bool {
+	return slices.Contains([]string{"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE", "IMPORT_ROLLBACK_COMPLETE"}, s.Status)
+}
+
+// Deploying tells a stack that is not settled but has something to check from one that is gone or never was.
+func (s *Stack) Deploying() bool {
+	return !s.Settled() && (s.Status == "CREATE_IN_PROGRESS" || strings.HasPrefix(s.Status, "UPDATE_") || strings.HasPrefix(s.Status, "IMPORT_"))
+}
+
+// Latest returns the later of two times, in UTC.
+func Latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b.UTC()
+	}
+	return a.UTC()
+}
+
+// Region is one check's view of a visit to an account and Region.
+type Region struct {
+	Env
+	*Outcome
+	Account, Name string
+	// Stacks holds the sweep's subjects, and then the Region's other stacks.
+	Stacks []*Stack
+	// Exports holds the exported values by name, and ExportNames is a hash of those names.
+	Exports     map[string]string
+	ExportNames string
+
+	check drift.Check
+	visit *visit
+}
+
+// Late reports whether the step should hand back. A check that sees so postpones the stacks that it has not begun.
+func (r *Region) Late() bool { return r.visit.late() }
+
+// Postpone has a stack given to the check again in the visit's next call. The check must have said nothing about it.
+func (r *Region) Postpone(s *Stack) { r.update(s.Place, func(p *progress) { p.Visited = false }) }
+
+// Hand changes what the check leaves for the summary. It is for one goroutine.
+func Hand[T any](r *Region, change func(*T)) {
+	value := decode[T](r.Handover)
+	change(&value)
+	r.Handover = encode(value)
+}
 
 // visit is one call's work in one account and Region.
 type visit struct {
-	*Examiner
-	job    Job
-	until  time.Time
-	result Result
+	Runner
+	job   Job
+	until time.Time
 
-	stacks  map[string]cloud.Stack
-	exports map[string]string
-	// exportNames is a hash of the exports' names.
+	stacks      []*Stack
+	exports     map[string]string
 	exportNames string
+	// undescribed says why the stacks could not be listed.
+	undescribed Failure
 
-	// mu guards the rest while templates are read.
-	mu       sync.Mutex
-	memory   *memory
-	progress progress
-	outlines map[string]*template.Outline
-}
-
-// progress is what a resumed visit needs beside the ledger: the reads not to try again, by stack id.
-type progress struct {
-	Failures map[string]failure `json:"failures,omitempty"`
-}
-
-// Region examines the stacks of one account and Region. Once until has passed it saves its place and
-// returns false, with a Result that claims only what was checked; call it again to go on.
-// AWS failures become notes. The error is the store's or the context's.
-func (e *Examiner) Region(ctx context.Context, job Job, until time.Time) (r Result, done bool, err error) {
-	job.Subjects = slices.DeleteFunc(slices.Clone(job.Subjects), func(s Subject) bool {
-		return s.Place.StackID == "" || !e.readsEveryTemplate() && !e.compares(s)
-	})
-	if len(job.Subjects) == 0 {
-		return Result{}, true, nil
-	}
-	v := &visit{Examiner: e, job: job, until: until, result: Result{Account: job.Account, Region: job.Region}}
-	if done, err = v.run(ctx); err == nil {
-		err = ctx.Err()
-	}
-	if err != nil {
-		return Result{}, false, err
-	}
-	return v.result, done, nil
-}
-
-func (v *visit) run(ctx context.Context) (done bool, err error) {
-	if v.late() {
-		for _, s := range v.job.Subjects {
-			v.result.Gaps.add(noteOutOfTime, s.Place, "")
-		}
-		return false, nil
-	}
-	// The ledger is loaded first, so that whatever it holds is older than the list of stacks.
-	if err := v.resume(ctx); err != nil {
-		return false, err
-	}
-	if !v.describeStacks(ctx) {
-		return true, nil
-	}
-	unread := slices.DeleteFunc(slices.Clone(v.job.Subjects), func(s Subject) bool { return !v.needsReading(s) })
-	if err := v.readAll(ctx, unread); err != nil {
-		return false, err
-	}
-	// A call that had no template to read goes on however late it is, or it might never finish.
-	done = len(unread) == 0 || !v.late()
-	ready := v.judgeStacks()
-	v.judgeReferences(ctx, ready, done)
-	if err := v.memory.save(ctx); err != nil || done {
-		return done, err
-	}
-	_, err = store.Save(ctx, v.Store, v.progressKey(), &v.progress, store.Any)
-	return false, err
+	mu     sync.Mutex
+	result Result
 }
 
 func (v *visit) late() bool { return !v.Clock.Now().Before(v.until) }
 
-func (v *visit) progressKey() string {
-	return v.WorkPrefix + "examine/progress/" + v.job.Account + "/" + v.job.Region + ".json"
-}
-
-func (v *visit) resume(ctx context.Context) (err error) {
-	if v.memory, err = v.recall(ctx, v.job.Account, v.job.Region); err != nil {
-		return err
-	}
-	v.progress, _, err = store.Load[progress](ctx, v.Store, v.progressKey())
-	if err != nil && !errors.Is(err, store.ErrNotFound) && !store.IsUnreadable(err) {
-		return fmt.Errorf("load %s: %w", v.progressKey(), err)
-	}
-	return nil
-}
-
-// describeStacks lists the Region's stacks and exports, or notes why it could not.
-func (v *visit) describeStacks(ctx context.Context) bool {
-	stacks, err := v.Cloud.Stacks(v.job.Account, v.job.Region).Describe(ctx)
-	if err != nil {
-		failed := failureOf(err)
-		for _, s := range v.job.Subjects {
-			v.result.Gaps.addFailure(noteStacksUnread, s.Place, failed)
-			v.conclude(&v.result, comparison{Subject: s}, nil)
+// Region checks the stacks of one account and Region, going on from an earlier call's result. Once until has passed
+// or ctx has ended it returns false. The error is the store's.
+func (r Runner) Region(ctx context.Context, job Job, earlier Result, until time.Time) (result Result, done bool, err error) {
+	// The copy keeps the caller's result whole if this call fails, and safe to store meanwhile.
+	v := &visit{Runner: r, job: job, until: until, result: decode[Result](encode(earlier))}
+	v.result.Account, v.result.Region = job.Account, job.Region
+	job.Subjects = slices.DeleteFunc(slices.Clone(job.Subjects), func(s Subject) bool { return s.Place.StackID == "" })
+	v.job = job
+	// Memories are loaded first, so that whatever they hold is older than the list of stacks.
+	var guests []guest
+	for _, c := range r.Checks.On(r.Skip) {
+		if c.Region == nil || v.result.of(c.Name).Done {
+			continue
 		}
-		return false
+		g, err := c.Region.begin(ctx, &Region{Env: r.Env, Outcome: v.result.of(c.Name), Account: job.Account, Name: job.Region, check: c.Name, visit: v})
+		if err != nil {
+			return earlier, false, err
+		}
+		guests = append(guests, g)
 	}
-	v.stacks, v.exports = map[string]cloud.Stack{}, map[string]string{}
-	for _, stack := range stacks {
-		v.stacks[stack.ID] = stack
+	if len(guests) == 0 {
+		return v.result, true, nil
+	}
+	if err := v.describe(ctx); Interrupted(err) {
+		return earlier, false, nil
+	}
+	if err := v.host(ctx, guests); err != nil {
+		return earlier, false, err
+	}
+	return v.result, v.account(guests), nil
+}
+
+// describe lists the Region's stacks and exports.
+func (v *visit) describe(ctx context.Context) error {
+	described, err := v.Cloud.Stacks(v.job.Account, v.job.Region).Describe(ctx)
+	if err != nil {
+		v.undescribed, described = FailureOf(err), nil
+	}
+	byID := map[string]cloud.Stack{}
+	v.exports = map[string]string{}
+	for _, stack := range described {
+		byID[stack.ID] = stack
 		for _, output := range stack.Outputs {
 			if output.Export != "" {
 				v.exports[output.Export] = output.Value
@@ -127,70 +156,97 @@ func (v *visit) describeStacks(ctx context.Context) bool {
 		}
 	}
 	v.exportNames = v.Masker.Hash(slices.Sorted(maps.Keys(v.exports))...)
-	v.memory.forgetUnless(func(id string) bool { return v.stacks[id].ID != "" })
-	return true
-}
-
-// judgeStacks runs the checks that need no further call, and returns the subjects that were ready for them.
-func (v *visit) judgeStacks() (ready []Subject) {
 	for _, s := range v.job.Subjects {
-		stack := v.stacks[s.Place.StackID]
-		v.listExports(stack)
-		if !settled(stack) {
-			if unfinished(stack) {
-				v.result.Gaps.add(noteUnsettled, s.Place, stack.Status)
+		stack, listed := byID[s.Place.StackID]
+		failure := cmp.Or(v.undescribed, v.result.Failures[s.Place.StackID])
+		if delete(byID, s.Place.StackID); !listed {
+			// Detection says so if the stack has really gone, and this gap is then dropped.
+			failure = cmp.Or(failure, Failure{Reason: "CloudFormation did not list the stack"})
+		}
+		v.stacks = append(v.stacks, &Stack{Stack: stack, Subject: s, InScope: true, failure: failure, read: make(chan struct{})})
+	}
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		v.stacks = append(v.stacks, &Stack{Stack: byID[id], Subject: Subject{Place: drift.PlaceOf(id)}, failure: v.result.Failures[id], read: make(chan struct{})})
+	}
+	return err
+}
+
+// host reads the stacks while the checks judge those that have been read, since each API has a budget of its own.
+func (v *visit) host(ctx context.Context, guests []guest) error {
+	for _, g := range guests {
+		r := g.region()
+		r.Stacks, r.Exports, r.ExportNames = v.stacks, v.exports, v.exportNames
+	}
+	var group errgroup.Group
+	read := make(chan struct{})
+	for _, g := range guests {
+		group.Go(func() error {
+			err := g.judge(ctx)
+			<-read
+			// What was found must still be told, though it cannot be remembered.
+			if err := g.save(ctx); err != nil {
+				g.region().Unsaved(v.job.Account, v.job.Region, err)
 			}
-			continue
+			return err
+		})
+	}
+	v.readAll(ctx, guests)
+	close(read)
+	return group.Wait()
+}
+
+// account names each stack in scope that the checks did not get to, and reports whether they are done.
+func (v *visit) account(guests []guest) (done bool) {
+	delete(v.result.Outcomes, drift.OwnChecks)
+	common := v.result.of(drift.OwnChecks)
+	pending := map[guest]bool{}
+	for _, s := range v.stacks {
+		wanted, left := false, false
+		for _, g := range guests {
+			if g.wants(s) {
+				wanted = true
+				if s.Settled() && s.failure == (Failure{}) && !g.visited(s) {
+					pending[g], left = true, true
+				}
+			}
 		}
-		if v.noteUnread(s) {
-			v.conclude(&v.result, comparison{Subject: s}, nil)
-			continue
+		switch {
+		case !wanted || !s.InScope:
+		case v.undescribed != Failure{}:
+			common.Failed(s.Place, drift.Gap{}, stacksUnread, s.failure)
+		case s.failure != Failure{}:
+			common.Failed(s.Place, drift.Gap{}, templateUnread, s.failure)
+		case s.Deploying():
+			common.Failed(s.Place, drift.Gap{}, Unsettled, Failure{Reason: "the stack is " + s.Status})
+		case left:
+			common.Failed(s.Place, drift.Gap{}, unfinished, OutOfTime)
 		}
-		if v.memory.damage != "" && v.anyOn(drift.CheckUnappliedInit, drift.CheckStaleReference) {
-			v.result.Gaps.add(noteMemoryUnreadable, s.Place, v.memory.damage)
+	}
+	for _, g := range guests {
+		if damage := g.damage(); damage != "" {
+			for _, s := range v.stacks[:len(v.job.Subjects)] {
+				common.Note(s.Place, memoryUnread, Failure{Reason: damage})
+			}
 		}
-		v.judgeInstance(s)
-		v.judgeHosts(s)
-		ready = append(ready, s)
 	}
-	return ready
+	// A check is done only when all are, since this account of the gaps is made afresh by every call.
+	for _, g := range guests {
+		g.region().Done = len(pending) == 0
+	}
+	return len(pending) == 0
 }
 
-// noteUnread reports whether the stack lacks a usable record, and notes why.
-func (v *visit) noteUnread(s Subject) bool {
-	failed, hasFailed := v.progress.Failures[s.Place.StackID]
-	switch problem := v.memory.record(s.Place.StackID).Problem; {
-	case hasFailed:
-		v.result.Gaps.addFailure(noteTemplateUnread, s.Place, failed)
-	case v.needsReading(s):
-		v.result.Gaps.add(noteOutOfTime, s.Place, "")
-	case problem != "":
-		v.result.Gaps.add(noteTemplateUnread, s.Place, problem)
-	default:
-		return false
+// Unfinished is the result of a job that was never begun, or that broke.
+func (r Runner) Unfinished(job Job, reason string) (result Result) {
+	if slices.ContainsFunc(r.Checks.On(r.Skip), func(c Check) bool { return c.Region != nil }) {
+		for _, s := range job.Subjects {
+			result.of(drift.OwnChecks).Failed(s.Place, drift.Gap{}, unfinished, Failure{Reason: reason})
+		}
 	}
-	return true
+	return result
 }
 
-// settled reports whether the stack's template and parameters describe what is deployed.
-func settled(stack cloud.Stack) bool {
-	switch stack.Status {
-	case "CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE", "IMPORT_ROLLBACK_COMPLETE":
-		return true
-	}
-	return false
-}
-
-// unfinished tells a stack that is not settled but has something to check from one that is gone or never was.
-func unfinished(stack cloud.Stack) bool {
-	return stack.Status == "CREATE_IN_PROGRESS" || strings.HasPrefix(stack.Status, "UPDATE_") || strings.HasPrefix(stack.Status, "IMPORT_")
-}
-
-func changedAt(stack cloud.Stack) time.Time { return latest(stack.CreatedAt, stack.UpdatedAt) }
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b.UTC()
-	}
-	return a.UTC()
+// Unsaved warns that the check's memory of an account and Region could not be written.
+func (o *Outcome) Unsaved(account, region string, err error) {
+	o.Note(drift.Place{Account: account, Region: region, Stack: "those"}, memoryUnsaved, FailureOf(err))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/cli/progress"
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
@@ -72,7 +73,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	flags.StringVar(&scope.Role, "role", "", "`NAME` of the role to assume in other accounts (default "+awscloud.DefaultRole+")")
 	flags.BoolVar(&scope.Direct, "direct", false, "check StackSet instances as stacks, and never lock a StackSet")
 	flags.BoolVar(&scope.DelegatedAdmin, "delegated-admin", false, "also sweep the organization's StackSets; --org tries this by itself")
-	flags.StringSliceVar(&f.skip, "skip-check", nil, "turn a `CHECK` off: "+strings.Join(texts(drift.Checks()), ", "))
+	flags.StringSliceVar(&f.skip, "skip-check", nil, "turn a `CHECK` off: "+strings.Join(texts(all.Checks.Names()), ", "))
 	f.addFailOn(cmd)
 	addConfigFlag(cmd, &f.config)
 	flags.StringVar(&f.state, "state", "", "keep findings and reports in `DIR` or s3://BUCKET/PREFIX (default: your state directory)")
@@ -84,7 +85,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	flags.IntVar(&s.ConcurrentAccounts, "concurrent-accounts", sweep.DefaultConcurrentAccounts, "accounts that a StackSet operation checks at once")
 	flags.StringVar(&f.profile, "profile", "", "AWS profile `NAME`")
 	choices(cmd, "notify", drift.NotifyModes()...)
-	choices(cmd, "skip-check", drift.Checks()...)
+	choices(cmd, "skip-check", all.Checks.Names()...)
 	return cmd
 }
 
@@ -106,8 +107,8 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 		return s, fmt.Errorf("--notify: %q is not a choice: use changes, drift or always", f.notify)
 	}
 	for _, name := range f.skip {
-		if !slices.Contains(drift.Checks(), drift.Check(name)) {
-			return s, fmt.Errorf("--skip-check: %q is not a check: use %s", name, strings.Join(texts(drift.Checks()), ", "))
+		if !slices.Contains(all.Checks.Names(), drift.Check(name)) {
+			return s, fmt.Errorf("--skip-check: %q is not a check: use %s", name, strings.Join(texts(all.Checks.Names()), ", "))
 		}
 		s.SkipChecks = append(s.SkipChecks, drift.Check(name))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/notify/message"
 	"driftsweep/internal/notify/slack"
@@ -26,7 +27,7 @@ func TestTheDemoShowsEverythingAndCallsNoAWS(t *testing.T) {
 	d := newDesk(t)
 	out := d.run("demo", "--format", "json").want(exitClean)
 	report := out.report()
-	for _, kind := range drift.Kinds() {
+	for _, kind := range all.Checks.Kinds() {
 		if !slices.ContainsFunc(report.Findings, func(f drift.Finding) bool { return f.Kind == kind }) {
 			t.Errorf("no %s finding", kind)
 		}

@@ -13,6 +13,8 @@ type Stacks interface {
 	List(ctx context.Context) ([]Stack, error)
 	// Describe is List with tags, parameters and outputs. It is slower.
 	Describe(ctx context.Context) ([]Stack, error)
+	// Get describes one stack by its name or id. The error's cause is Gone if the stack was deleted or never existed.
+	Get(ctx context.Context, stack string) (Stack, error)
 	Resources(ctx context.Context, stackID string) ([]StackResource, error)
 
 	// Detect starts a detection and returns its id.
@@ -59,10 +61,12 @@ type StackResource struct {
 type Detection struct {
 	Running bool `json:"running,omitempty"`
 	// Failed means that at least one resource could not be checked. The others have results.
-	Failed      bool      `json:"failed,omitempty"`
-	Reason      string    `json:"reason,omitempty"`
-	DriftStatus string    `json:"driftStatus,omitempty"`
-	StartedAt   time.Time `json:"startedAt"`
+	Failed      bool   `json:"failed,omitempty"`
+	Reason      string `json:"reason,omitempty"`
+	DriftStatus string `json:"driftStatus,omitempty"`
+	// Drifted counts the resources that were found modified or deleted.
+	Drifted   int       `json:"drifted,omitempty"`
+	StartedAt time.Time `json:"startedAt"`
 	// AnsweredAt is when AWS gave this answer, or zero if it did not say.
 	AnsweredAt time.Time `json:"answeredAt,omitzero"`
 }

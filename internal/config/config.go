@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/textfile"
@@ -71,7 +72,7 @@ func (r *reader) version(n *yaml.Node) {
 func (r *reader) checks(n *yaml.Node) drift.SkippedChecks {
 	var skipped drift.SkippedChecks
 	var fields []field
-	for _, check := range drift.Checks() {
+	for _, check := range all.Checks.Names() {
 		fields = append(fields, field{string(check), func(n *yaml.Node) {
 			if !r.boolean(n, string(check)) {
 				skipped = append(skipped, check)

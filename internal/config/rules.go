@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 )
@@ -134,8 +135,8 @@ func checkTypeGlob(text string) error {
 func normalKindGlob(text string) (string, error) {
 	text = strings.ToLower(text)
 	globs, err := rules.CompileGlobs([]string{text})
-	if err == nil && !slices.ContainsFunc(drift.Kinds(), func(k drift.Kind) bool { return globs.Match(string(k)) }) {
-		err = fmt.Errorf("%q is not a kind of finding: %s", clip(text), suggest(text, drift.Kinds()))
+	if err == nil && !slices.ContainsFunc(all.Checks.Kinds(), func(k drift.Kind) bool { return globs.Match(string(k)) }) {
+		err = fmt.Errorf("%q is not a kind of finding: %s", clip(text), suggest(text, all.Checks.Kinds()))
 	}
 	return text, err
 }

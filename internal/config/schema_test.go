@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"driftsweep/internal/cfn/property"
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/config/rules"
-	"driftsweep/internal/drift"
 )
 
 const schemaPath = "../../schemas/config.schema.json"
@@ -98,7 +98,7 @@ func TestTheDocsAndExampleNameEveryPresetAndCheck(t *testing.T) {
 			t.Errorf("the preset %s is not described", name)
 		}
 	}
-	for _, check := range drift.Checks() {
+	for _, check := range all.Checks.Names() {
 		if !strings.Contains(docs, "`"+string(check)+"`") {
 			t.Errorf("the check %s is not described", check)
 		}

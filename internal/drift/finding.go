@@ -27,11 +27,6 @@ const (
 	UndeclaredChange Kind = "undeclared-change"
 )
 
-// Kinds lists every kind of finding.
-func Kinds() []Kind {
-	return []Kind{Modified, Deleted, DivergedInstance, UnappliedInit, MissingReference, StaleReference}
-}
-
 // Native reports whether CloudFormation's own detection finds this kind.
 func (k Kind) Native() bool { return k == Modified || k == Deleted }
 

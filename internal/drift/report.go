@@ -98,28 +98,16 @@ type Target struct {
 	Status TargetStatus `json:"status"`
 	Reason string       `json:"reason"`
 	// CheckedAt is when the answer was had, or when the sweep gave up on having one.
-	CheckedAt  time.Time    `json:"checkedAt"`
-	Depth      Depth        `json:"depth"`
-	Unreadable []Unreadable `json:"unreadable"`
-	NotCovered []NotCovered `json:"notCovered"`
+	CheckedAt time.Time `json:"checkedAt"`
+	Depth     Depth     `json:"depth"`
+	// Unreadable is what should have been read and was not. NotCovered is what is left out by design.
+	Unreadable []Gap `json:"unreadable"`
+	NotCovered []Gap `json:"notCovered"`
 }
 
 // Incomplete reports whether some or all of the target went unchecked.
 func (t *Target) Incomplete() bool {
 	return t.Status == Unchecked || t.Status == Partial || len(t.Unreadable) > 0
-}
-
-// Unreadable is a resource that detection tried and failed to check.
-// An empty LogicalID means that CloudFormation did not say which.
-type Unreadable struct {
-	LogicalID string `json:"logicalId"`
-	Reason    string `json:"reason"`
-}
-
-// NotCovered is a resource of a type that detection leaves out.
-type NotCovered struct {
-	LogicalID    string `json:"logicalId"`
-	ResourceType string `json:"resourceType"`
 }
 
 // Group is the same change in one or many places.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/invopop/jsonschema"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 )
 
@@ -23,7 +24,7 @@ func enum[T ~string](values ...T) (reflect.Type, *jsonschema.Schema) {
 func reportSchema(t *testing.T) []byte {
 	enums := map[reflect.Type]*jsonschema.Schema{}
 	add := func(goType reflect.Type, schema *jsonschema.Schema) { enums[goType] = schema }
-	add(enum(drift.Kinds()...))
+	add(enum(all.Checks.Kinds()...))
 	add(enum(drift.Severities()...))
 	add(enum(drift.New, drift.Changed, drift.Known))
 	add(enum(drift.VerdictClean, drift.VerdictDrifted, drift.VerdictIncomplete))

@@ -69,33 +69,6 @@ func SplitList(text string) []string {
 	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
 }
 
-// Check names something that driftsweep does beyond CloudFormation's detection.
-type Check string
-
-// Every check is on unless turned off.
-const (
-	CheckDivergedInstance Check = "diverged-instance"
-	CheckUnappliedInit    Check = "unapplied-init"
-	CheckMissingReference Check = "missing-reference"
-	CheckStaleReference   Check = "stale-reference"
-	CheckDependents       Check = "dependents"
-	CheckAttribution      Check = "attribution"
-)
-
-// Checks lists every check.
-func Checks() []Check {
-	return []Check{
-		CheckDivergedInstance, CheckUnappliedInit, CheckMissingReference,
-		CheckStaleReference, CheckDependents, CheckAttribution,
-	}
-}
-
-// SkippedChecks are the checks that the user turned off.
-type SkippedChecks []Check
-
-// On reports whether the check should run.
-func (s SkippedChecks) On(check Check) bool { return !slices.Contains(s, check) }
-
 // NotifyMode says when a report is published.
 type NotifyMode string
 

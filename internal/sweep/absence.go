@@ -1,8 +1,7 @@
 package sweep
 
 import (
-	"slices"
-
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/state"
@@ -41,9 +40,10 @@ func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift
 			a.Resolution, a.At = gone, later(h.Clock.Now(), f.LastSeen)
 		case !f.Kind.Native() && !h.Settings.SkipChecks.On(drift.Check(f.Kind)):
 			a.InScope = false
-		case !f.Kind.Native() && h.conclusion.Clears(f):
+		case target == nil || !all.Checks.Clears(target.Coverage().Add(h.conclusion.Coverage(f.StackID)), &f):
+		case !f.Kind.Native():
 			a.Resolution, a.At = "checked again and no longer found", h.StartedAt
-		case f.Kind.Native() && target != nil && clears(target, f.LogicalID) && !drifted[[2]string{f.StackID, f.LogicalID}]:
+		case !drifted[[2]string{f.StackID, f.LogicalID}]:
 			a.Resolution, a.At = "no drift detected any more", target.CheckedAt
 		}
 		if a.Resolution != "" {
@@ -52,10 +52,4 @@ func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift
 		}
 		return a
 	}
-}
-
-// clears reports whether a target's result shows the resource to be in sync or out of the template.
-func clears(t *drift.Target, logicalID string) bool {
-	return t.Depth == drift.DepthResources && t.Status != drift.Unchecked && !(&outcome{Target: *t}).cannotRead(logicalID) &&
-		!slices.ContainsFunc(t.NotCovered, func(r drift.NotCovered) bool { return r.LogicalID == logicalID })
 }

@@ -2,12 +2,11 @@ package sweep
 
 import (
 	"cmp"
-	"encoding/json"
-	"regexp"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/judge"
 	"driftsweep/internal/mask"
@@ -18,6 +17,9 @@ type outcome struct {
 	Target   drift.Target    `json:"target"`
 	Findings []drift.Finding `json:"findings,omitempty"`
 	Proven   []drift.Finding `json:"proven,omitempty"`
+	// Checks is what driftsweep's own checks made of the rows. Types are those of the resources that have an answer.
+	Checks check.Result `json:"checks,omitzero"`
+	Types  []string     `json:"types,omitempty"`
 	// Retry means that another detection might do better. Gone means that the stack no longer exists.
 	Retry bool `json:"retry,omitempty"`
 	Gone  bool `json:"gone,omitempty"`
@@ -28,8 +30,10 @@ type evidence struct {
 	rows      []drift.Resource
 	inventory inventory
 	status    string
-	failed    bool
-	reason    string
+	// drifted is how many drifted resources CloudFormation counted.
+	drifted int
+	failed  bool
+	reason  string
 	// doubt is a reason of our own to think that rows are missing.
 	doubt string
 	// Only rows from between these times, both AWS's, belong to this detection. A zero to is no bound.
@@ -38,7 +42,7 @@ type evidence struct {
 
 // inventory is what a stack holds, against which its rows are counted.
 type inventory struct {
-	resources []drift.NotCovered
+	resources []drift.Gap
 	// exact means that the list is the stack's own, not one read from a template.
 	exact bool
 	// conditional holds more resources that the stack may or may not have.
@@ -49,9 +53,8 @@ type inventory struct {
 
 const (
 	// lateSlack allows for rows being stamped as they are written, after their detection's end, by another of AWS's clocks.
-	lateSlack    = 2 * time.Minute
-	rateExceeded = "Rate exceeded"
-	superseded   = "a later detection replaced this sweep's results before they were read"
+	lateSlack  = 2 * time.Minute
+	superseded = "a later detection replaced this sweep's results before they were read"
 )
 
 func (s *session) bareTarget(place drift.Place, status drift.TargetStatus, reason string) drift.Target {
@@ -78,41 +81,50 @@ func (s *session) assess(place drift.Place, e evidence) *outcome {
 	for _, id := range e.inventory.conditional {
 		inStack[id] = true
 	}
-	checked, drifted := 0, false
+	var fresh []drift.Resource
+	drifted := 0
 	for _, row := range e.rows {
-		switch {
+		switch unlisted := !inStack[row.LogicalID]; {
 		case e.tooLate(row.CheckedAt):
 			return s.blankOutcome(place, drift.Unchecked, superseded, true)
-		case !inStack[row.LogicalID] && (e.inventory.exact || len(inStack) > 0 && e.tooEarly(row.CheckedAt)):
+		case e.tooEarly(row.CheckedAt) && unlisted && (e.inventory.exact || len(inStack) > 0):
 			// Rows can linger for resources that have left the stack.
-			drifted = drifted || !e.tooEarly(row.CheckedAt)
 			continue
 		case e.tooEarly(row.CheckedAt):
-			o.unreadable(row.LogicalID, cmp.Or(failures[row.LogicalID], "only an earlier detection has a result for it"))
+			o.unreadable(row.LogicalID, row.Type, cmp.Or(failures[row.LogicalID], "only an earlier detection has a result for it"))
 		case row.Checked():
-			checked, drifted = checked+1, drifted || row.Status != drift.StatusInSync
+			if fresh, o.Types = append(fresh, row), append(o.Types, row.Type); row.Status != drift.StatusInSync {
+				drifted++
+			}
+			if unlisted && e.inventory.exact {
+				e.doubt, o.Retry = cmp.Or(e.doubt, "the stack's list of resources lacks "+row.LogicalID+", which its detection read, so the list may lack others"), e.doubt == "" || o.Retry
+			}
 			o.judge(s.masker(), row)
 		case row.LeftOut():
 			continue
 		default:
-			o.unreadable(row.LogicalID, cmp.Or(mask.Text(row.Reason), failures[row.LogicalID], "CloudFormation could not read it"))
+			o.unreadable(row.LogicalID, row.Type, cmp.Or(mask.Text(row.Reason), failures[row.LogicalID], "CloudFormation could not read it"))
 		}
 		answered[row.LogicalID] = true
 	}
+	o.Types, o.Checks = distinct(o.Types), s.checks().Detected(place, fresh)
 	o.accountForTheRest(e.inventory, answered, failures)
-
 	named := len(o.Target.Unreadable) > 0
 	switch {
 	case e.doubt != "":
-		o.unreadable("", e.doubt)
+		o.unreadable("", "", e.doubt)
+	case drifted < e.drifted:
+		o.unreadable("", "", fmt.Sprintf("CloudFormation counted %d drifted resources but returned %d", e.drifted, drifted))
+		o.Retry = true
 	case !named && (e.failed || e.status == drift.StatusUnknown):
-		o.unreadable("", cmp.Or(summary, "CloudFormation could not read every resource, and did not say which"))
-	case !named && e.status == drift.StatusDrifted && !drifted:
-		o.unreadable("", "CloudFormation calls the stack DRIFTED but returned no drifted resource")
+		o.unreadable("", "", cmp.Or(summary, "CloudFormation could not read every resource, and did not say which"))
+	case !named && e.status == drift.StatusDrifted && drifted == 0:
+		o.unreadable("", "", "CloudFormation calls the stack DRIFTED but returned no drifted resource")
 	}
-	o.Retry = slices.ContainsFunc(o.Target.Unreadable, func(u drift.Unreadable) bool { return strings.Contains(u.Reason, rateExceeded) })
+	o.Retry = o.Retry || slices.ContainsFunc(o.Target.Unreadable, func(u drift.Gap) bool { return throttled.MatchString(u.Reason) })
+	setAsideOwnDenials(&o.Target)
 	switch {
-	case checked > 0 || named:
+	case len(fresh) > 0 || named:
 	case len(o.Target.Unreadable) > 0:
 		return s.blankOutcome(place, drift.Unchecked, o.Target.Unreadable[0].Reason, o.Retry)
 	default:
@@ -127,23 +139,27 @@ func (o *outcome) accountForTheRest(inv inventory, answered map[string]bool, fai
 	for id, reason := range failures {
 		if !answered[id] {
 			answered[id] = true
-			o.unreadable(id, cmp.Or(reason, "CloudFormation could not read it"))
+			resourceType := ""
+			if at := slices.IndexFunc(inv.resources, func(r drift.Gap) bool { return r.LogicalID == id }); at >= 0 {
+				resourceType = inv.resources[at].ResourceType
+			}
+			o.unreadable(id, resourceType, cmp.Or(reason, "CloudFormation could not read it"))
 		}
 	}
 	for _, r := range inv.resources {
 		switch {
 		case answered[r.LogicalID]:
 		case slices.Contains(inv.covered, r.LogicalID):
-			o.unreadable(r.LogicalID, "CloudFormation returned no result for it")
+			o.unreadable(r.LogicalID, r.ResourceType, noResult)
 		default:
 			o.Target.NotCovered = append(o.Target.NotCovered, r)
 		}
 	}
-	slices.SortFunc(o.Target.Unreadable, func(a, b drift.Unreadable) int { return cmp.Compare(a.LogicalID, b.LogicalID) })
+	slices.SortFunc(o.Target.Unreadable, func(a, b drift.Gap) int { return cmp.Compare(a.LogicalID, b.LogicalID) })
 }
 
-func (o *outcome) unreadable(logicalID, reason string) {
-	o.Target.Unreadable = append(o.Target.Unreadable, drift.Unreadable{LogicalID: logicalID, Reason: reason})
+func (o *outcome) unreadable(logicalID, resourceType, reason string) {
+	o.Target.Unreadable = append(o.Target.Unreadable, drift.Gap{LogicalID: logicalID, ResourceType: resourceType, Reason: reason})
 }
 
 func (o *outcome) judge(masker mask.Masker, row drift.Resource) {
@@ -156,29 +172,6 @@ func (o *outcome) judge(masker mask.Masker, row drift.Resource) {
 		proven.FirstSeen, proven.LastSeen = o.Target.CheckedAt, o.Target.CheckedAt
 		o.Proven = append(o.Proven, *proven)
 	}
-}
-
-var failedResources = regexp.MustCompile(`Failed to detect drift on resources? \[([^\]]*)\]`)
-
-// parseFailures reads a detection's reason, which may be JSON or text, into a reason for each resource that it names.
-func parseFailures(reason string) (byResource map[string]string, summary string) {
-	var structured struct {
-		Summary  string
-		Failures []struct{ Resource, FailureReason string }
-	}
-	summary, byResource = reason, map[string]string{}
-	if json.Unmarshal([]byte(reason), &structured) == nil && structured.Summary != "" {
-		summary = structured.Summary
-	}
-	if list := failedResources.FindStringSubmatch(summary); list != nil {
-		for id := range strings.FieldsFuncSeq(list[1], func(r rune) bool { return r == ',' || r == ' ' }) {
-			byResource[id] = ""
-		}
-	}
-	for _, f := range structured.Failures {
-		byResource[f.Resource] = f.FailureReason
-	}
-	return byResource, summary
 }
 
 // improving returns this run's outcome, with the answers of an earlier run for the resources that this one could not read.
@@ -200,13 +193,14 @@ func (o *outcome) improving(earlier *outcome) *outcome {
 	merged.Findings, merged.Proven = slices.Concat(o.Findings, stillStanding(earlier.Findings)), slices.Concat(o.Proven, stillStanding(earlier.Proven))
 	// What neither run could read is left. If the earlier run did not say which those were, this one's list stands.
 	if !earlier.cannotRead("") {
-		merged.Target.Unreadable = slices.DeleteFunc(slices.Clone(earlier.Target.Unreadable), func(u drift.Unreadable) bool { return answered(u.LogicalID) })
+		merged.Target.Unreadable = slices.DeleteFunc(slices.Clone(earlier.Target.Unreadable), func(u drift.Gap) bool { return answered(u.LogicalID) })
 	}
+	merged.Types = distinct(slices.Concat(o.Types, earlier.Types))
 	merged.Retry = o.Retry && len(merged.Target.Unreadable) > 0
 	return &merged
 }
 
 // cannotRead reports whether the resource is, or may be, one of the unreadable ones.
 func (o *outcome) cannotRead(logicalID string) bool {
-	return slices.ContainsFunc(o.Target.Unreadable, func(u drift.Unreadable) bool { return u.LogicalID == logicalID || u.LogicalID == "" })
+	return slices.ContainsFunc(o.Target.Unreadable, func(u drift.Gap) bool { return u.LogicalID == logicalID || u.LogicalID == "" })
 }

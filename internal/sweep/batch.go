@@ -19,15 +19,15 @@ type batch struct {
 	Finished bool      `json:"finished,omitempty"`
 
 	StacksIn accountRegion `json:"stacksIn,omitzero"`
-	Stacks   []*stackCheck `json:"stacks,omitempty"`
+	Stacks   []*stackTask  `json:"stacks,omitempty"`
 	// Expect is how long this Region's detections have been seen to take; Answered, that one has finished.
 	Expect   time.Duration `json:"expect,omitempty"`
 	Answered bool          `json:"answered,omitempty"`
-	// Examine is driftsweep's own checks, until Examined holds their result.
-	Examine  *check.Job    `json:"examine,omitempty"`
-	Examined *check.Result `json:"examined,omitempty"`
+	// Job is what driftsweep's own checks have to do, until Result holds all of it.
+	Job    *check.Job    `json:"job,omitempty"`
+	Result *check.Result `json:"result,omitempty"`
 
-	Sets []*setCheck `json:"sets,omitempty"`
+	Sets []*setTask `json:"sets,omitempty"`
 }
 
 // phase is how far the check of a stack or StackSet has got.
@@ -205,17 +205,17 @@ func (w *worker) next() Next {
 
 func (b *batch) progress(name string) Progress {
 	p := Progress{Batch: name, Instances: len(b.Sets) > 0, Total: len(b.Stacks)}
-	for _, check := range b.Stacks {
-		if check.Phase == collected {
+	for _, task := range b.Stacks {
+		if task.Phase == collected {
 			p.Done++
 		}
 	}
-	for _, check := range b.Sets {
-		p.Total += check.Instances
-		if check.Phase == collected {
-			p.Done += check.Instances
+	for _, task := range b.Sets {
+		p.Total += task.Instances
+		if task.Phase == collected {
+			p.Done += task.Instances
 		} else {
-			p.Done += min(check.Operation.Finished, check.Instances-1)
+			p.Done += min(task.Operation.Finished, task.Instances-1)
 		}
 	}
 	return p

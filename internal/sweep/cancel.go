@@ -58,16 +58,16 @@ func (s *session) stopOperations(ctx context.Context, prefix string) ([]string, 
 	)
 	err = each(keys, func(key string) error {
 		b, _, err := store.Load[batch](ctx, s.Store, key)
-		for _, check := range b.Sets {
-			if !check.Claimed || check.Operation.Ended() || check.Operation.Status == "STOPPING" {
+		for _, task := range b.Sets {
+			if !task.Claimed || task.Operation.Ended() || task.Operation.Status == "STOPPING" {
 				continue
 			}
-			err := s.stopOperation(ctx, check)
+			err := s.stopOperation(ctx, task)
 			mu.Lock()
 			if err == nil {
-				stopped = append(stopped, check.Name)
+				stopped = append(stopped, task.Name)
 			} else if !errors.Is(err, errNotRunning) {
-				failures = append(failures, fmt.Errorf("stop operation %s on StackSet %s: %w", s.operationID(check), check.Name, err))
+				failures = append(failures, fmt.Errorf("stop operation %s on StackSet %s: %w", s.operationID(task), task.Name, err))
 			}
 			mu.Unlock()
 		}
@@ -79,17 +79,17 @@ func (s *session) stopOperations(ctx context.Context, prefix string) ([]string, 
 var errNotRunning = errors.New("the operation is not running")
 
 // stopOperation can only ever name this sweep's own operation.
-func (s *session) stopOperation(ctx context.Context, check *setCheck) error {
-	api, id := s.Cloud.StackSets(check.Admin), s.operationID(check)
-	err := api.Stop(ctx, check.Name, id)
+func (s *session) stopOperation(ctx context.Context, task *setTask) error {
+	api, id := s.Cloud.StackSets(task.Admin), s.operationID(task)
+	err := api.Stop(ctx, task.Name, id)
 	switch {
 	case err == nil:
-		s.log().Info("stopped a StackSet operation", "stackSet", check.Name, "operation", id)
+		s.log().Info("stopped a StackSet operation", "stackSet", task.Name, "operation", id)
 	case cloud.Is(err, cloud.NoSuchOperation), cloud.Is(err, cloud.Gone):
 		return errNotRunning
 	case cloud.Is(err, cloud.Refused):
 		// The error for an operation that has ended is not documented, so ask.
-		if op, lookErr := api.Operation(ctx, check.Name, id); lookErr == nil && (op.Ended() || op.Status == "STOPPING") {
+		if op, lookErr := api.Operation(ctx, task.Name, id); lookErr == nil && (op.Ended() || op.Status == "STOPPING") {
 			return errNotRunning
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"driftsweep/internal/check"
@@ -24,11 +23,13 @@ type harvest struct {
 	findings []drift.Finding
 	proven   []drift.Finding
 	notes    []drift.Note
-	examined []check.Result
-	// visited holds the accounts and Regions where driftsweep's own checks ran.
-	visited    map[accountRegion]bool
-	unexamined int
-	conclusion check.Conclusion
+	results  []check.Result
+	// visited holds the accounts and Regions that had a batch of stacks, and supported the types that detection answered for, by Region.
+	visited   map[accountRegion]bool
+	supported map[[2]string]bool
+	// unreachable holds the StackSet instances elsewhere.
+	unreachable []check.Subject
+	conclusion  check.Conclusion
 }
 
 func (s *session) gather(ctx context.Context) (*harvest, error) {
@@ -42,13 +43,15 @@ func (s *session) gather(ctx context.Context) (*harvest, error) {
 	if p.Gone == nil {
 		p.Gone = map[string]string{}
 	}
-	h := &harvest{session: s, plan: p, targets: p.Settled, notes: slices.Concat(s.Settings.Notes, p.Notes), visited: map[accountRegion]bool{}}
+	h := &harvest{session: s, plan: p, targets: p.Settled, notes: slices.Concat(s.Settings.Notes, p.Notes), visited: map[accountRegion]bool{}, supported: map[[2]string]bool{}}
 	if err := each(p.Batches, func(planned plannedBatch) error { return h.gatherBatch(ctx, planned) }); err != nil {
 		return nil, err
 	}
 	h.plan.Batches = nil
 	for i := range h.targets {
-		h.targets[i].AccountName = p.Names[h.targets[i].Account]
+		t := &h.targets[i]
+		t.AccountName = p.Names[t.Account]
+		doubtOmissions(t, func(resourceType string) bool { return h.supported[[2]string{t.Region, resourceType}] })
 	}
 	slices.SortFunc(h.targets, func(a, b drift.Target) int { return drift.ComparePlaces(&a.Place, &b.Place) })
 	return h, nil
@@ -66,38 +69,38 @@ func (h *harvest) gatherBatch(ctx context.Context, planned plannedBatch) error {
 		}
 		for _, set := range h.plan.Sets {
 			if setBatchName(set.Admin) == planned.Name && set.Instances > 0 {
-				b.Sets = append(b.Sets, &setCheck{setRef: set.setRef, Failure: resultsLost})
+				b.Sets = append(b.Sets, &setTask{setRef: set.setRef, Failure: resultsLost})
 			}
 		}
 	} else if err != nil {
 		return err
 	}
-	for _, check := range b.Stacks {
-		if check.Outcome == nil {
-			check.Outcome = h.blankOutcome(check.Place, drift.Unchecked, h.unfinished(&check.effort), false)
+	for _, task := range b.Stacks {
+		if task.Outcome == nil {
+			task.Outcome = h.blankOutcome(task.Place, drift.Unchecked, h.unfinished(&task.effort), false)
 		}
-		h.add(check.Outcome)
+		h.add(task.Outcome)
 	}
-	for _, check := range b.Sets {
-		if err := h.gatherSet(ctx, check); err != nil {
+	for _, task := range b.Sets {
+		if err := h.gatherSet(ctx, task); err != nil {
 			return err
 		}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if b.Examined != nil {
-		h.examined = append(h.examined, *b.Examined)
-		h.visited[b.StacksIn] = true
-	} else if !strings.HasPrefix(planned.Name, setBatchPrefix) {
-		h.unexamined++
+	if b.Result == nil && b.Job != nil {
+		b.Result = new(h.checks().Unfinished(*b.Job, h.cutShort()))
+	}
+	if b.Result != nil {
+		h.results, h.visited[b.StacksIn] = append(h.results, *b.Result), true
 	}
 	return nil
 }
 
-func (h *harvest) gatherSet(ctx context.Context, check *setCheck) error {
-	m, _, err := store.Load[members](ctx, h.Store, membersKey(h.ID, check.key()))
+func (h *harvest) gatherSet(ctx context.Context, task *setTask) error {
+	m, _, err := store.Load[members](ctx, h.Store, membersKey(h.ID, task.key()))
 	if lost(err) {
-		h.add(h.blankOutcome(check.place(), drift.Unchecked, resultsLost, false))
+		h.add(h.blankOutcome(task.place(), drift.Unchecked, resultsLost, false))
 		return nil
 	} else if err != nil {
 		return err
@@ -105,21 +108,21 @@ func (h *harvest) gatherSet(ctx context.Context, check *setCheck) error {
 	type outcomes struct {
 		Outcomes map[string]*outcome `json:"outcomes"`
 	}
-	read, _, err := store.Load[outcomes](ctx, h.Store, readingsKey(h.ID, check.key()))
+	read, _, err := store.Load[outcomes](ctx, h.Store, readingsKey(h.ID, task.key()))
 	if err != nil && !lost(err) {
 		return err
 	}
-	status, reason := drift.Unchecked, cmp.Or(check.Failure, h.unfinished(&check.effort))
+	status, reason := drift.Unchecked, cmp.Or(task.Failure, h.unfinished(&task.effort))
 	switch {
-	case check.Gone:
+	case task.Gone:
 		status, reason = drift.Skipped, "the StackSet was deleted during the sweep"
-	case check.Phase == collected && check.Failure == "":
+	case task.Phase == collected && task.Failure == "":
 		reason = resultsLost
 	}
 	for _, instance := range m.Instances {
 		o := read.Outcomes[instanceKey(instance.Account, instance.Region)]
 		if o == nil {
-			o = h.blankOutcome(check.placeOf(instance), status, reason, false)
+			o = h.blankOutcome(task.placeOf(instance), status, reason, false)
 		}
 		h.add(o)
 	}
@@ -132,6 +135,12 @@ func (h *harvest) add(o *outcome) {
 	h.targets = append(h.targets, o.Target)
 	h.findings = append(h.findings, o.Findings...)
 	h.proven = append(h.proven, o.Proven...)
+	if o.Checks.Outcomes != nil {
+		h.results = append(h.results, o.Checks)
+	}
+	for _, resourceType := range o.Types {
+		h.supported[[2]string{o.Target.Region, resourceType}] = true
+	}
 	if o.Gone {
 		h.plan.Gone[o.Target.StackID] = stackDeleted
 	}
@@ -143,26 +152,48 @@ func (h *harvest) conclude(ctx context.Context) (done bool, err error) {
 	if err != nil && !lost(err) {
 		return false, err
 	}
-	var unreachable []check.Subject
 	for at, subjects := range index.subjects {
 		if !h.visited[at] {
-			unreachable = append(unreachable, subjects...)
+			h.unreachable = append(h.unreachable, subjects...)
 		}
 	}
-	slices.SortFunc(unreachable, func(a, b check.Subject) int { return drift.ComparePlaces(&a.Place, &b.Place) })
-	h.conclusion, done, err = h.examiner().Conclude(ctx, h.examined, unreachable, earliest(h.until, h.end()))
-	if err != nil || !done && !h.reached(h.end()) {
+	slices.SortFunc(h.unreachable, func(a, b check.Subject) int { return drift.ComparePlaces(&a.Place, &b.Place) })
+	calls, cancel := h.calls(ctx)
+	defer cancel()
+	h.conclusion, done, err = h.checks().Conclude(calls, h.forChecks())
+	if err = cmp.Or(ctx.Err(), err); err != nil || !done && !h.reached(h.end()) {
 		return false, err
 	}
-	h.examined = nil
 	for _, f := range h.conclusion.Findings {
 		f.LastSeen = h.StartedAt
 		h.findings = append(h.findings, f)
 	}
+	for _, f := range h.conclusion.Proven {
+		f.FirstSeen, f.LastSeen = h.StartedAt, h.StartedAt
+		h.proven = append(h.proven, f)
+	}
+	h.conclusion.Findings, h.conclusion.Proven = nil, nil
 	h.notes = append(h.notes, h.conclusion.Notes...)
-	if h.unexamined > 0 && len(h.Settings.SkipChecks) < len(drift.Checks()) {
-		h.notes = append(h.notes, drift.Note{Code: "checks-unfinished", Text: fmt.Sprintf(
-			"The template and Parameter Store checks did not finish in %d of the sweep's accounts and Regions.", h.unexamined)})
+	for i := range h.targets {
+		h.addGapsOfChecks(&h.targets[i])
 	}
 	return true, nil
+}
+
+func (h *harvest) forChecks() check.Harvest {
+	return check.Harvest{Results: h.results, Unreachable: h.unreachable, Targets: h.targets, Detected: h.findings, Until: earliest(h.until, h.end())}
+}
+
+// addGapsOfChecks lists the checks' gaps beside detection's. A stack that detection could say nothing of needs no second reason.
+func (h *harvest) addGapsOfChecks(t *drift.Target) {
+	if t.StackID == "" || t.Status == drift.Unchecked || t.Status == drift.Skipped && t.Reason != nothingCovered {
+		return
+	}
+	coverage := h.conclusion.Coverage(t.StackID)
+	t.Unreadable = append(t.Unreadable, coverage.Unreadable...)
+	for _, gap := range coverage.NotCovered {
+		if gap.Reason != "" {
+			t.NotCovered = append(t.NotCovered, gap)
+		}
+	}
 }

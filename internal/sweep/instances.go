@@ -5,13 +5,14 @@ import (
 	"context"
 	"slices"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 )
 
 // window is when the operation ran. Results from outside it are not its own.
 func (r *reader) window() evidence {
-	return evidence{from: r.check.Operation.CreatedAt, to: r.check.Operation.EndedAt}
+	return evidence{from: r.task.Operation.CreatedAt, to: r.task.Operation.EndedAt}
 }
 
 func (r *reader) makesGoodSample(planned cloud.Instance) bool {
@@ -23,7 +24,7 @@ func (r *reader) makesGoodSample(planned cloud.Instance) bool {
 // withoutDetails settles an instance from the lists alone, or returns nil if its resources have to be read.
 // An instance's drift status is not tied to an operation, so it counts only with a successful row and a fitting time.
 func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
-	key, place, window := instanceKey(planned.Account, planned.Region), r.check.placeOf(planned), r.window()
+	key, place, window := instanceKey(planned.Account, planned.Region), r.task.placeOf(planned), r.window()
 	latest, exists := r.Latest.Items[key]
 	result := r.Rows.Items[key]
 	unchecked := func(reason string) *outcome { return r.blankOutcome(place, drift.Unchecked, reason, false) }
@@ -37,10 +38,10 @@ func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
 	case result.Status == "FAILED":
 		// One unreadable resource fails the instance, but the others' results are there.
 		return nil
-	case result.Status != "SUCCEEDED" && r.check.Stopped != "":
-		return unchecked(r.check.Stopped + " before this instance was checked")
+	case result.Status != "SUCCEEDED" && r.task.Stopped != "":
+		return unchecked(r.task.Stopped + " before this instance was checked")
 	case result.Status != "SUCCEEDED":
-		return unchecked(cmp.Or(result.Reason, r.check.Operation.Reason, "the StackSet operation has no result for it"))
+		return unchecked(cmp.Or(result.Reason, r.task.Operation.Reason, "the StackSet operation has no result for it"))
 	case window.tooEarly(latest.CheckedAt) || latest.DriftStatus == drift.StatusNotChecked:
 		return unchecked("its drift status is from before this sweep's operation")
 	case latest.DriftStatus != drift.StatusInSync || r.members.Recheck[planned.StackID] || r.Covered == nil:
@@ -51,7 +52,7 @@ func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
 	for _, d := range r.members.Declared {
 		conditional = conditional || d.Conditional
 		if !d.Conditional && !slices.Contains(r.Covered, d.LogicalID) {
-			o.Target.NotCovered = append(o.Target.NotCovered, drift.NotCovered{LogicalID: d.LogicalID, ResourceType: d.Type})
+			o.Target.NotCovered = append(o.Target.NotCovered, drift.Gap{LogicalID: d.LogicalID, ResourceType: d.Type})
 		}
 	}
 	if len(r.Covered) == 0 && !conditional {
@@ -64,7 +65,7 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 	if r.sliceOver(ctx) {
 		return nil, errOutOfTime
 	}
-	key, place := instanceKey(planned.Account, planned.Region), r.check.placeOf(planned)
+	key, place := instanceKey(planned.Account, planned.Region), r.task.placeOf(planned)
 	latest, result, e := r.Latest.Items[key], r.Rows.Items[key], r.window()
 	if e.failed = result.Status == "FAILED"; e.failed {
 		e.reason = cmp.Or(result.Reason, "the StackSet operation failed here")
@@ -72,8 +73,8 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 		e.status = latest.DriftStatus
 	}
 	var err error
-	switch e.rows, err = r.api.Drifts(ctx, r.check.Name, r.operationID(r.check), planned.Account, planned.Region); {
-	case interrupted(err), cloud.Is(err, cloud.Transient):
+	switch e.rows, err = r.api.Drifts(ctx, r.task.Name, r.operationID(r.task), planned.Account, planned.Region); {
+	case check.Interrupted(err), cloud.Is(err, cloud.Transient):
 		return nil, err
 	case cloud.Is(err, cloud.NoSuchOperation):
 		return r.blankOutcome(place, drift.Unchecked, cmp.Or(e.reason, superseded), !e.failed), nil
@@ -100,7 +101,7 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 		case d.Conditional:
 			e.inventory.conditional = append(e.inventory.conditional, d.LogicalID)
 		default:
-			e.inventory.resources = append(e.inventory.resources, drift.NotCovered{LogicalID: d.LogicalID, ResourceType: d.Type})
+			e.inventory.resources = append(e.inventory.resources, drift.Gap{LogicalID: d.LogicalID, ResourceType: d.Type})
 		}
 	}
 	o := r.assess(place, e)

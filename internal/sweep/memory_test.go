@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/state/store"
@@ -264,7 +265,7 @@ func TestNoSequenceOfSweepsLosesAnOpenFinding(t *testing.T) {
 	for seed := range uint64(25) {
 		inWorld(t, func(w *world) {
 			random := rand.New(rand.NewPCG(seed, 7))
-			w.settings.SkipChecks = drift.Checks()
+			w.settings.SkipChecks = all.Checks.Names()
 			set := w.stackSet("base")
 			stacks := []*sim.Stack{
 				w.stack("a", queue("Jobs"), queue("Fine")), w.stack("b", queue("Jobs"), queue("Fine")),

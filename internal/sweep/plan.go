@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/state"
@@ -70,7 +71,7 @@ func (e *ScopeError) Error() string { return e.Cause.Error() }
 func (e *ScopeError) Unwrap() error { return e.Cause }
 
 func finalUnlessTransient(err error) error {
-	if interrupted(err) || cloud.Is(err, cloud.Transient) {
+	if check.Interrupted(err) || cloud.Is(err, cloud.Transient) {
 		return err
 	}
 	return &ScopeError{err}

@@ -18,12 +18,12 @@ type accountRegion struct {
 
 // instanceIndex holds the chosen StackSets' instances by where their stacks are.
 type instanceIndex struct {
-	subjects  map[accountRegion][]check.Subject
-	baselines map[string]check.Baseline
+	subjects map[accountRegion][]check.Subject
+	prepared map[string]check.Prepared
 }
 
 func (s *session) indexInstances(ctx context.Context, sets []*plannedSet) (instanceIndex, error) {
-	index := instanceIndex{subjects: map[accountRegion][]check.Subject{}, baselines: map[string]check.Baseline{}}
+	index := instanceIndex{subjects: map[accountRegion][]check.Subject{}, prepared: map[string]check.Prepared{}}
 	for _, set := range sets {
 		if set.Instances == 0 {
 			continue
@@ -32,7 +32,7 @@ func (s *session) indexInstances(ctx context.Context, sets []*plannedSet) (insta
 		if err != nil {
 			return index, err
 		}
-		index.baselines[set.ID] = m.Baseline
+		index.prepared[set.ID] = m.Prepared
 		for i, instance := range m.Instances {
 			at := accountRegion{instance.Account, instance.Region}
 			index.subjects[at] = append(index.subjects[at], check.Subject{Place: set.placeOf(instance), StackSetID: set.ID, Instance: &m.Instances[i]})
@@ -62,17 +62,17 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 			return nil
 		}
 		at := accountRegion{r.Account, r.Region}
-		b := &batch{StacksIn: at, Examine: &check.Job{
-			Account: r.Account, Region: r.Region, Subjects: index.subjects[at], Baselines: map[string]check.Baseline{},
+		b := &batch{StacksIn: at, Job: &check.Job{
+			Account: r.Account, Region: r.Region, Subjects: index.subjects[at], StackSets: map[string]check.Prepared{},
 		}}
 		for _, subject := range index.subjects[at] {
-			b.Examine.Baselines[subject.StackSetID] = index.baselines[subject.StackSetID]
+			b.Job.StackSets[subject.StackSetID] = index.prepared[subject.StackSetID]
 		}
 		listed, err := false, p.patiently(calls, func() error { return p.chooseStacks(calls, r, b, open[at]) })
 		switch place := (drift.Place{Account: r.Account, Region: r.Region}); {
-		case interrupted(err) && !p.pastDeadline():
+		case check.Interrupted(err) && !p.pastDeadline():
 			return nil
-		case interrupted(err):
+		case check.Interrupted(err):
 			p.settle(place, drift.Unchecked, p.cutShort()+" before its stacks were listed")
 		case err != nil:
 			p.unlisted(place, err)
@@ -80,12 +80,12 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 			listed = true
 		}
 		r.Planned = true
-		if !listed || len(b.Examine.Subjects) == 0 {
+		if !listed || len(b.Job.Subjects) == 0 {
 			return nil
 		}
 		planned := plannedBatch{Name: "stacks-" + r.Account + "-" + r.Region}
-		for _, check := range b.Stacks {
-			planned.Stacks = append(planned.Stacks, check.Place.StackID)
+		for _, task := range b.Stacks {
+			planned.Stacks = append(planned.Stacks, task.Place.StackID)
 		}
 		return p.addBatch(ctx, planned, b)
 	})
@@ -102,7 +102,7 @@ func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) e
 		regions[at.Account] = append(regions[at.Account], at.Region)
 	}
 	return each(slices.Collect(maps.Keys(regions)), func(account string) error {
-		if err := p.patiently(ctx, func() error { return p.Cloud.Reach(ctx, account) }); err != nil && !interrupted(err) {
+		if err := p.patiently(ctx, func() error { return p.Cloud.Reach(ctx, account) }); err != nil && !check.Interrupted(err) {
 			p.unlisted(drift.Place{Account: account}, err)
 			return nil
 		}
@@ -119,7 +119,7 @@ func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) e
 // open holds the Region's stacks that have open findings.
 func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, open []string) error {
 	wantsStacks := p.selection.wantsStacks() && !r.InstancesOnly
-	if !wantsStacks && (!p.selection.direct() || len(b.Examine.Subjects) == 0) {
+	if !wantsStacks && (!p.selection.direct() || len(b.Job.Subjects) == 0) {
 		return nil
 	}
 	if p.pastDeadline() {
@@ -139,7 +139,7 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 		existing[stack.ID] = stack
 	}
 	instances := map[string]bool{}
-	for _, subject := range b.Examine.Subjects {
+	for _, subject := range b.Job.Subjects {
 		instances[subject.Place.StackID] = true
 		switch stack, exists := existing[subject.Place.StackID]; {
 		case !p.selection.direct():
@@ -158,7 +158,7 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 		}
 		// A StackSet operation does not follow nested stacks, so an instance's are checked here.
 		if !instances[stack.ID] && (chosen || instances[stack.RootID]) && p.addStack(b, place, stack) {
-			b.Examine.Subjects = append(b.Examine.Subjects, check.Subject{Place: place})
+			b.Job.Subjects = append(b.Job.Subjects, check.Subject{Place: place})
 		}
 	}
 	p.noteListing(existing, open, matching(p.Settings.Scope.Stacks, names))
@@ -171,7 +171,7 @@ func (p *planner) addStack(b *batch, place drift.Place, stack cloud.Stack) bool 
 		p.settle(place, drift.Skipped, neverCreatedReason(stack.Status))
 		return false
 	}
-	b.Stacks = append(b.Stacks, &stackCheck{Place: place})
+	b.Stacks = append(b.Stacks, &stackTask{Place: place})
 	return true
 }
 

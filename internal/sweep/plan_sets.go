@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/cfn/template"
 	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
@@ -44,13 +45,32 @@ type plannedSet struct {
 
 // members is a StackSet as it was at planning.
 type members struct {
-	Baseline  check.Baseline   `json:"baseline"`
-	Declared  []check.Declared `json:"declared"`
+	Prepared  check.Prepared   `json:"prepared"`
+	Declared  []declared       `json:"declared"`
 	Instances []cloud.Instance `json:"instances"`
 	// Recheck holds the stacks with open findings, whose resources are read even if they claim to be in sync.
 	Recheck map[string]bool `json:"recheck,omitempty"`
 	// Token is where an unfinished listing of instances goes on.
 	Token string `json:"token,omitempty"`
+}
+
+// declared is a resource in a StackSet's template. Conditional means that some instances may lack it.
+type declared struct {
+	LogicalID   string `json:"logicalId"`
+	Type        string `json:"type"`
+	Conditional bool   `json:"conditional,omitempty"`
+}
+
+// declaredIn returns nil if the template does not tell.
+func declaredIn(body string) (resources []declared) {
+	t, err := template.Parse(body)
+	if err != nil || t.Transformed() {
+		return nil
+	}
+	for id, resource := range t.Get("Resources").All() {
+		resources = append(resources, declared{id, resource.Get("Type").Value(), resource.Get("Condition") != nil})
+	}
+	return resources
 }
 
 var errOutOfTime = errors.New("the step ran out of time")
@@ -66,7 +86,7 @@ func (p *planner) planSets(ctx context.Context) error {
 				p.settle(set.place(), drift.Skipped, "the StackSet was deleted during the sweep")
 			case errors.As(err, &refusal):
 				p.settle(set.place(), drift.Unchecked, reasonOf(err))
-			case !errors.Is(err, errOutOfTime) && !interrupted(err):
+			case !errors.Is(err, errOutOfTime) && !check.Interrupted(err):
 				return err
 			case p.pastDeadline():
 				p.settle(set.place(), drift.Unchecked, p.cutShort()+" before its instances were listed")
@@ -111,14 +131,14 @@ func (p *planner) planSet(ctx context.Context, set *plannedSet) error {
 		if err != nil || !p.selection.tagged(detail.Tags) {
 			return err
 		}
-		m = members{}
-		if m.Baseline, m.Declared, err = p.examiner().StackSet(ctx, set.Admin, cloud.StackSet{ID: set.ID, Name: set.Name}, detail); err != nil {
+		m = members{Declared: declaredIn(detail.Template)}
+		if m.Prepared, err = p.checks().StackSet(ctx, set.Name, detail); err != nil {
 			return err
 		}
 	}
 	for {
 		page, next, err := api.Instances(ctx, set.Name, m.Token)
-		if err != nil && !interrupted(err) {
+		if err != nil && !check.Interrupted(err) {
 			return err
 		}
 		if err == nil {
@@ -205,7 +225,7 @@ func (p *planner) batchSets(ctx context.Context) error {
 		for _, set := range sets {
 			if set.Instances > 0 {
 				planned.Instances += set.Instances
-				b.Sets = append(b.Sets, &setCheck{setRef: set.setRef, Instances: set.Instances, Load: set.Load})
+				b.Sets = append(b.Sets, &setTask{setRef: set.setRef, Instances: set.Instances, Load: set.Load})
 			}
 		}
 		if len(b.Sets) > 0 {

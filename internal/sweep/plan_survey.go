@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 )
@@ -130,7 +131,7 @@ func (p *planner) regionsOf(ctx context.Context, account string) ([]string, erro
 // cannotList records an account or Region that could not be read. That is an unchecked target, except where
 // only StackSets were wanted of it and the sweep can do without them, by checking their instances as stacks.
 func (p *planner) cannotList(place drift.Place, accounts, administrators []string, err error) error {
-	if interrupted(err) {
+	if check.Interrupted(err) {
 		return fmt.Errorf("%s before anything could be checked: %w", p.cutShort(), err)
 	}
 	chosen := p.selection

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"driftsweep/internal/check"
+	"driftsweep/internal/check/all"
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
 	"driftsweep/internal/state/store"
@@ -16,8 +18,6 @@ import (
 const (
 	// cancelGrace is how long results are still read after a sweep is cancelled.
 	cancelGrace = 8 * time.Second
-	// saveTimeout bounds the write with which an interrupted step keeps its progress.
-	saveTimeout = 20 * time.Second
 )
 
 // header is what every step needs to know about its sweep. It is written once.
@@ -151,25 +151,19 @@ func (s *session) cutShort() string {
 	return "the step that was checking it failed"
 }
 
-func (s *session) masker() mask.Masker { return mask.New(s.MaskKey) }
+func (s *session) masker() mask.Masker { return rules.Masker(s.MaskKey, s.Settings.Rules) }
 
-func (s *session) examiner() *check.Examiner {
-	return &check.Examiner{
-		Cloud: s.Cloud, Store: s.Store, Masker: s.masker(), Clock: s.Clock,
-		Skip: s.Settings.SkipChecks, WorkPrefix: workKey(s.ID, ""),
-	}
+func (s *session) checks() check.Runner {
+	return check.Runner{Checks: all.Checks, Env: check.Env{
+		Cloud: s.Cloud, Store: s.Store, Masker: s.masker(), Clock: s.Clock, Skip: s.Settings.SkipChecks, WorkPrefix: workKey(s.ID, ""),
+	}}
 }
 
 // keep saves progress even when the step has been interrupted.
 func keep[T any](ctx context.Context, s store.Store, key string, value *T, replaces store.Version) (store.Version, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	ctx, cancel := store.Lasting(ctx)
 	defer cancel()
 	return store.Save(ctx, s, key, value, replaces)
-}
-
-// interrupted reports whether a call ended because its step did, which says nothing about its target.
-func interrupted(err error) bool {
-	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // reasonOf words a failed call for a report.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
@@ -20,8 +21,8 @@ const (
 	longestStop = 5 * time.Minute
 )
 
-// setCheck is one StackSet's way through a sweep. Its instances and results are in documents of their own.
-type setCheck struct {
+// setTask is one StackSet's way through a sweep. Its instances and results are in documents of their own.
+type setTask struct {
 	effort
 	setRef
 	Instances int `json:"instances"`
@@ -39,8 +40,8 @@ type setCheck struct {
 
 // operationID is the same on every retry. The store's location is part of it because
 // two deployments on one schedule have the same sweep ids.
-func (s *session) operationID(check *setCheck) string {
-	return drift.ShortID("driftsweep", s.Store.Location(recordKey), s.ID, check.key(), strconv.Itoa(check.Runs))
+func (s *session) operationID(task *setTask) string {
+	return drift.ShortID("driftsweep", s.Store.Location(recordKey), s.ID, task.key(), strconv.Itoa(task.Runs))
 }
 
 func (w *worker) workOnSets(ctx context.Context, step Step) error {
@@ -55,33 +56,33 @@ func (w *worker) workOnSets(ctx context.Context, step Step) error {
 }
 
 // startable returns the pending StackSets that there is room for.
-func (w *worker) startable() []*setCheck {
+func (w *worker) startable() []*setTask {
 	load := 0
-	for _, check := range w.Sets {
-		if check.Phase == running {
-			load += check.Load
+	for _, task := range w.Sets {
+		if task.Phase == running {
+			load += task.Load
 		}
 	}
-	var checks []*setCheck
-	for _, check := range w.Sets {
-		if check.Phase == pending && !w.pastDeadline() && (load == 0 || load+check.Load <= mostLoad) {
-			checks = append(checks, check)
-			if w.reached(check.NotBefore) {
-				load += check.Load
+	var tasks []*setTask
+	for _, task := range w.Sets {
+		if task.Phase == pending && !w.pastDeadline() && (load == 0 || load+task.Load <= mostLoad) {
+			tasks = append(tasks, task)
+			if w.reached(task.NotBefore) {
+				load += task.Load
 			}
 		}
 	}
-	return checks
+	return tasks
 }
 
 func (w *worker) startSets(ctx context.Context) error {
 	// Starting goes in rounds, so that the operations already running are looked at in between.
 	const mostAtOnce = 200
-	checks := slices.DeleteFunc(w.startable(), func(check *setCheck) bool { return !w.reached(check.NotBefore) })
-	checks = checks[:min(len(checks), mostAtOnce)]
-	for _, check := range checks {
-		if !check.Claimed {
-			check.Claimed, check.StartedAt = true, w.Clock.Now()
+	tasks := slices.DeleteFunc(w.startable(), func(task *setTask) bool { return !w.reached(task.NotBefore) })
+	tasks = tasks[:min(len(tasks), mostAtOnce)]
+	for _, task := range tasks {
+		if !task.Claimed {
+			task.Claimed, task.StartedAt = true, w.Clock.Now()
 		}
 	}
 	if err := w.save(ctx); err != nil {
@@ -93,53 +94,53 @@ func (w *worker) startSets(ctx context.Context) error {
 	}
 	calls, cancel := w.calls(ctx)
 	defer cancel()
-	for _, check := range checks {
+	for _, task := range tasks {
 		if w.mustYield(calls) || w.pastDeadline() {
 			break
 		}
-		w.startSet(calls, check)
+		w.startSet(calls, task)
 		if err := w.checkCancelled(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
-		if w.cancelled() && check.Phase == running {
+		if w.cancelled() && task.Phase == running {
 			// The canceller may have tried to stop this operation before it existed.
-			w.stopSet(ctx, check, w.cutShort())
+			w.stopSet(ctx, task, w.cutShort())
 		}
 	}
 	return nil
 }
 
-func (w *worker) startSet(ctx context.Context, check *setCheck) {
-	api, id := w.Cloud.StackSets(check.Admin), w.operationID(check)
-	err := api.Detect(ctx, check.Name, id, w.Settings.ConcurrentAccounts)
+func (w *worker) startSet(ctx context.Context, task *setTask) {
+	api, id := w.Cloud.StackSets(task.Admin), w.operationID(task)
+	err := api.Detect(ctx, task.Name, id, w.Settings.ConcurrentAccounts)
 	if err != nil {
 		// What a repeated id does is not documented, so any error may mean that an earlier attempt got through.
-		switch _, lookErr := api.Operation(ctx, check.Name, id); {
+		switch _, lookErr := api.Operation(ctx, task.Name, id); {
 		case lookErr == nil:
 			err = nil
-		case interrupted(lookErr):
+		case check.Interrupted(lookErr):
 			return
 		case cloud.Is(lookErr, cloud.Transient):
 			err = lookErr
 		default:
-			check.Claimed = false
+			task.Claimed = false
 		}
 	}
 	if err != nil {
-		w.stumbleOnSet(check, err)
+		w.stumbleOnSet(task, err)
 		return
 	}
-	check.enter(running)
-	check.NotBefore = w.Clock.Now().Add(firstLookAfter)
-	w.log().Info("started a StackSet operation", "stackSet", check.Name, "operation", id)
+	task.enter(running)
+	task.NotBefore = w.Clock.Now().Add(firstLookAfter)
+	w.log().Info("started a StackSet operation", "stackSet", task.Name, "operation", id)
 }
 
-func (w *worker) stumbleOnSet(check *setCheck, err error) {
-	if interrupted(err) || w.postpone(&check.effort, err) {
+func (w *worker) stumbleOnSet(task *setTask, err error) {
+	if check.Interrupted(err) || w.postpone(&task.effort, err) {
 		return
 	}
-	check.Failure, check.Gone = check.Obstacle, cloud.Is(err, cloud.Gone)
-	check.enter(collected)
+	task.Failure, task.Gone = task.Obstacle, cloud.Is(err, cloud.Gone)
+	task.enter(collected)
 }
 
 // describeSets looks at every running operation once any is due, so that their looks share state transitions.
@@ -147,80 +148,80 @@ func (w *worker) describeSets(ctx context.Context) error {
 	if at, planned := w.setAgenda()[Describe]; !planned || !w.reached(at) {
 		return nil
 	}
-	checks := slices.DeleteFunc(slices.Clone(w.Sets), func(check *setCheck) bool { return check.Phase != running })
-	slices.SortStableFunc(checks, func(a, b *setCheck) int { return a.LookedAt.Compare(b.LookedAt) })
+	tasks := slices.DeleteFunc(slices.Clone(w.Sets), func(task *setTask) bool { return task.Phase != running })
+	slices.SortStableFunc(tasks, func(a, b *setTask) int { return a.LookedAt.Compare(b.LookedAt) })
 	calls, cancel := w.calls(ctx)
 	defer cancel()
 	interval := time.Minute
-	for _, check := range checks {
+	for _, task := range tasks {
 		if w.mustYield(calls) {
 			return nil
 		}
-		w.lookAtSet(calls, check)
-		if check.Phase == running {
-			interval = min(interval, max(firstLookAfter, w.Clock.Now().Sub(later(check.StartedAt, check.StoppedAt))/3))
+		w.lookAtSet(calls, task)
+		if task.Phase == running {
+			interval = min(interval, max(firstLookAfter, w.Clock.Now().Sub(later(task.StartedAt, task.StoppedAt))/3))
 		}
 		if err := w.checkpoint(ctx); err != nil {
 			return err
 		}
 	}
-	for _, check := range checks {
-		if check.Phase == running {
-			check.NotBefore = w.Clock.Now().Add(interval)
+	for _, task := range tasks {
+		if task.Phase == running {
+			task.NotBefore = w.Clock.Now().Add(interval)
 		}
 	}
 	return nil
 }
 
-func (w *worker) lookAtSet(ctx context.Context, check *setCheck) {
-	op, err := w.Cloud.StackSets(check.Admin).Operation(ctx, check.Name, w.operationID(check))
-	check.LookedAt = w.Clock.Now()
+func (w *worker) lookAtSet(ctx context.Context, task *setTask) {
+	op, err := w.Cloud.StackSets(task.Admin).Operation(ctx, task.Name, w.operationID(task))
+	task.LookedAt = w.Clock.Now()
 	switch {
-	case interrupted(err):
+	case check.Interrupted(err):
 		return
 	case err == nil:
 		op.Reason = mask.Text(op.Reason)
-		check.Operation = op
+		task.Operation = op
 	case !cloud.Is(err, cloud.Transient):
 		// An operation that cannot be watched must not be left to run.
-		w.stopSet(ctx, check, reasonOf(err))
-		w.stumbleOnSet(check, err)
+		w.stopSet(ctx, task, reasonOf(err))
+		w.stumbleOnSet(task, err)
 		return
 	}
 	why := ""
 	if w.pastDeadline() {
 		why = w.cutShort()
-	} else if w.reached(check.StartedAt.Add(w.Settings.OperationTimeout)) {
+	} else if w.reached(task.StartedAt.Add(w.Settings.OperationTimeout)) {
 		why = "the StackSet operation was stopped after " + minutes(w.Settings.OperationTimeout)
 	}
 	switch {
 	case op.Status == "STOPPING", op.Status == "STOPPED":
-		check.Stopped = cmp.Or(check.Stopped, why, "somebody stopped the StackSet operation")
-		check.StoppedAt = earliest(check.StoppedAt, w.Clock.Now())
+		task.Stopped = cmp.Or(task.Stopped, why, "somebody stopped the StackSet operation")
+		task.StoppedAt = earliest(task.StoppedAt, w.Clock.Now())
 	case !op.Ended() && why != "":
-		w.stopSet(ctx, check, why)
+		w.stopSet(ctx, task, why)
 	}
-	if op.Ended() || check.Stopped != "" && w.reached(w.stopWaitEnds(check)) {
-		check.enter(finished)
+	if op.Ended() || task.Stopped != "" && w.reached(w.stopWaitEnds(task)) {
+		task.enter(finished)
 	}
 }
 
 // stopWaitEnds leaves most of the grace period for reading the results so far. An operation that
 // cannot be stopped yet is watched, and tried again, for as long as the sweep lasts.
-func (w *worker) stopWaitEnds(check *setCheck) time.Time {
+func (w *worker) stopWaitEnds(task *setTask) time.Time {
 	if w.cancelled() {
 		return w.cancelledAt
 	}
-	return earliest(check.StoppedAt, w.deadline()).Add(min(longestStop, w.Settings.Grace/3))
+	return earliest(task.StoppedAt, w.deadline()).Add(min(longestStop, w.Settings.Grace/3))
 }
 
-func (w *worker) stopSet(ctx context.Context, check *setCheck, why string) {
-	check.Stopped = cmp.Or(check.Stopped, why)
+func (w *worker) stopSet(ctx context.Context, task *setTask, why string) {
+	task.Stopped = cmp.Or(task.Stopped, why)
 	// A failure here is tried again at the next look, and last of all by the summary.
-	if err := w.stopOperation(ctx, check); err == nil || errors.Is(err, errNotRunning) {
-		check.StoppedAt = earliest(check.StoppedAt, w.Clock.Now())
+	if err := w.stopOperation(ctx, task); err == nil || errors.Is(err, errNotRunning) {
+		task.StoppedAt = earliest(task.StoppedAt, w.Clock.Now())
 	} else {
-		w.log().Warn("could not stop a StackSet operation", "stackSet", check.Name, "error", err.Error())
+		w.log().Warn("could not stop a StackSet operation", "stackSet", task.Name, "error", err.Error())
 	}
 }
 
@@ -229,18 +230,18 @@ func (w *worker) setAgenda() agenda {
 	if w.reached(w.end()) {
 		return a
 	}
-	for _, check := range w.startable() {
-		a.add(Start, earliest(w.deadline(), later(check.NotBefore, w.StartedAt)))
+	for _, task := range w.startable() {
+		a.add(Start, earliest(w.deadline(), later(task.NotBefore, w.StartedAt)))
 	}
-	for _, check := range w.Sets {
+	for _, task := range w.Sets {
 		switch {
-		case check.Phase == finished:
-			a.add(Collect, check.NotBefore)
-		case check.Phase != running:
-		case check.Stopped == "":
-			a.add(Describe, earliest(check.NotBefore, w.deadline(), check.StartedAt.Add(w.Settings.OperationTimeout)))
+		case task.Phase == finished:
+			a.add(Collect, task.NotBefore)
+		case task.Phase != running:
+		case task.Stopped == "":
+			a.add(Describe, earliest(task.NotBefore, w.deadline(), task.StartedAt.Add(w.Settings.OperationTimeout)))
 		default:
-			a.add(Describe, earliest(check.NotBefore, w.stopWaitEnds(check)))
+			a.add(Describe, earliest(task.NotBefore, w.stopWaitEnds(task)))
 		}
 	}
 	return a

@@ -54,7 +54,7 @@ func instanceKey(account, region string) string { return account + "/" + region 
 // reader reads one StackSet's results for one slice of time.
 type reader struct {
 	*worker
-	check   *setCheck
+	task    *setTask
 	api     cloud.StackSets
 	members members
 	readings
@@ -68,11 +68,11 @@ func (w *worker) collectSets(ctx context.Context) error {
 	a := w.setAgenda()
 	now := w.Clock.Now()
 	sliceEnds := later(now.Add(shortestSlice), earliest(a[Start], a[Describe], now.Add(longestSlice)))
-	for _, check := range w.Sets {
-		if check.Phase != finished || !w.reached(check.NotBefore) {
+	for _, task := range w.Sets {
+		if task.Phase != finished || !w.reached(task.NotBefore) {
 			continue
 		}
-		r := &reader{worker: w, check: check, api: w.Cloud.StackSets(check.Admin), sliceEnds: sliceEnds}
+		r := &reader{worker: w, task: task, api: w.Cloud.StackSets(task.Admin), sliceEnds: sliceEnds}
 		if r.sliceOver(calls) {
 			break
 		}
@@ -91,18 +91,18 @@ func (r *reader) sliceOver(ctx context.Context) bool {
 }
 
 func (r *reader) readSlice(ctx, calls context.Context) (err error) {
-	if r.members, _, err = store.Load[members](ctx, r.Store, membersKey(r.ID, r.check.key())); err != nil {
+	if r.members, _, err = store.Load[members](ctx, r.Store, membersKey(r.ID, r.task.key())); err != nil {
 		return err
 	}
-	key := readingsKey(r.ID, r.check.key())
+	key := readingsKey(r.ID, r.task.key())
 	var version store.Version
 	if r.readings, version, err = store.Load[readings](ctx, r.Store, key); errors.Is(err, store.ErrNotFound) {
 		r.Run, r.Outcomes = -1, map[string]*outcome{}
 	} else if err != nil {
 		return err
 	}
-	if r.Run != r.check.Runs {
-		r.readings = readings{Run: r.check.Runs, Read: map[string]bool{}, Covered: r.Covered, Outcomes: r.Outcomes}
+	if r.Run != r.task.Runs {
+		r.readings = readings{Run: r.task.Runs, Read: map[string]bool{}, Covered: r.Covered, Outcomes: r.Outcomes}
 	}
 	failure := r.read(calls)
 	if failure == nil {
@@ -116,28 +116,28 @@ func (r *reader) readSlice(ctx, calls context.Context) (err error) {
 	case failure == nil:
 		r.finishRun()
 	case errors.Is(failure, errLagging):
-		r.check.NotBefore = r.Clock.Now().Add(time.Second << r.Relists)
+		r.task.NotBefore = r.Clock.Now().Add(time.Second << r.Relists)
 	case errors.Is(failure, errOutOfTime):
 		// Reading is going well, so any earlier trouble no longer counts against it.
-		r.check.enter(finished)
+		r.task.enter(finished)
 	default:
-		r.stumbleOnSet(r.check, failure)
+		r.stumbleOnSet(r.task, failure)
 	}
 	return nil
 }
 
 // finishRun runs the operation again if reads inside it were throttled, or somebody else's replaced its results.
 func (r *reader) finishRun() {
-	check := r.check
-	check.enter(collected)
+	task := r.task
+	task.enter(collected)
 	improvable := false
 	for _, o := range r.Outcomes {
 		improvable = improvable || o.Retry
 	}
-	if improvable && check.Runs+1 < mostSetRuns && check.Stopped == "" && check.Operation.Ended() {
-		check.Runs++
-		check.enter(pending)
-		check.Claimed, check.Operation, check.NotBefore = false, cloud.Operation{}, r.Clock.Now().Add(10*time.Second)
+	if improvable && task.Runs+1 < mostSetRuns && task.Stopped == "" && task.Operation.Ended() {
+		task.Runs++
+		task.enter(pending)
+		task.Claimed, task.Operation, task.NotBefore = false, cloud.Operation{}, r.Clock.Now().Add(10*time.Second)
 	}
 }
 
@@ -179,7 +179,7 @@ func (r *reader) read(ctx context.Context) error {
 
 // readLists reads the result rows and the instances side by side, since each has its own budget.
 func (r *reader) readLists(ctx context.Context) error {
-	name, id := r.check.Name, r.operationID(r.check)
+	name, id := r.task.Name, r.operationID(r.task)
 	rowsErr := make(chan error)
 	go func() {
 		rowsErr <- readPages(ctx, r, &r.Rows, func(token string) (string, error) {
@@ -218,7 +218,7 @@ func readPages[T any](ctx context.Context, r *reader, list *listing[T], fetch fu
 }
 
 func (r *reader) rowsLag(unread []cloud.Instance) bool {
-	if !r.check.Operation.Ended() || r.Relists >= mostRelists || r.reached(r.end().Add(-time.Second<<(r.Relists+2))) {
+	if !r.task.Operation.Ended() || r.Relists >= mostRelists || r.reached(r.end().Add(-time.Second<<(r.Relists+2))) {
 		return false
 	}
 	return slices.ContainsFunc(unread, func(i cloud.Instance) bool {

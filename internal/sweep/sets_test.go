@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sweep"
@@ -47,7 +48,7 @@ func TestOnlyDriftedInstancesAndOneSampleAreReadInFull(t *testing.T) {
 
 func TestAccountsGoTwentyFiveAtOnceAndOneBadAccountCancelsNoOther(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.settings.SkipChecks = drift.Checks()
+		w.settings.SkipChecks = all.Checks.Names()
 		set := w.stackSet("base")
 		for i := range 50 {
 			w.Deploy(set, account(i), region, queue("Jobs")).Stack.DetectionTime = 10 * time.Minute
@@ -92,7 +93,7 @@ func TestAnInstancesStackIsNotCheckedAgainAsAnOrdinaryStack(t *testing.T) {
 		w.stack("child", modified("Jobs")).Parent = instance.Stack
 		// An imported stack keeps its own name.
 		w.stackSet("imports").Instances = []*sim.Instance{{Account: home, Region: region, Stack: w.stack("legacy", queue("Jobs"))}}
-		w.settings.SkipChecks = drift.Checks()
+		w.settings.SkipChecks = all.Checks.Names()
 		w.wantTargets(w.sweep(), "base@"+home+" drifted", "imports@"+home+" clean", "child drifted")
 		if got := w.calls("DetectStackDrift"); got != 1 {
 			t.Errorf("%d stack detections, want only the nested stack's", got)

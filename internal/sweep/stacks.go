@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
@@ -21,8 +22,8 @@ const (
 	mostStackRuns = 3
 )
 
-// stackCheck is one stack's way through a sweep.
-type stackCheck struct {
+// stackTask is one stack's way through a sweep.
+type stackTask struct {
 	effort
 	Place       drift.Place     `json:"place"`
 	DetectionID string          `json:"detectionId,omitempty"`
@@ -31,38 +32,40 @@ type stackCheck struct {
 	Outcome *outcome `json:"outcome,omitempty"`
 }
 
-func (p *pipeline) api() cloud.Stacks { return p.Cloud.Stacks(p.StacksIn.Account, p.StacksIn.Region) }
+func (p *pipeline) api() cloud.Stacks {
+	return p.sweep.Cloud.Stacks(p.batch.StacksIn.Account, p.batch.StacksIn.Region)
+}
 
-func (p *pipeline) startStack(ctx context.Context, check *stackCheck) (apply func()) {
-	id, err := p.api().Detect(ctx, check.Place.StackID)
+func (p *pipeline) startStack(ctx context.Context, task *stackTask) (apply func()) {
+	id, err := p.api().Detect(ctx, task.Place.StackID)
 	return func() {
 		if err != nil {
-			p.stumble(check, err)
+			p.stumble(task, err)
 			return
 		}
-		check.enter(running)
-		check.DetectionID, check.StartedAt = id, p.Clock.Now()
+		task.enter(running)
+		task.DetectionID, task.StartedAt = id, p.sweep.Clock.Now()
 	}
 }
 
-func (p *pipeline) lookAtStack(ctx context.Context, check *stackCheck) (apply func()) {
-	detection, err := p.api().Detection(ctx, check.DetectionID)
+func (p *pipeline) lookAtStack(ctx context.Context, task *stackTask) (apply func()) {
+	detection, err := p.api().Detection(ctx, task.DetectionID)
 	return func() {
-		check.LookedAt = p.Clock.Now()
-		switch age := check.LookedAt.Sub(check.StartedAt); {
+		task.LookedAt = p.sweep.Clock.Now()
+		switch age := task.LookedAt.Sub(task.StartedAt); {
 		case cloud.Is(err, cloud.NoSuchOperation):
-			p.conclude(check, p.blankOutcome(check.Place, drift.Unchecked, "CloudFormation no longer has its detection", true))
+			p.conclude(task, p.sweep.blankOutcome(task.Place, drift.Unchecked, "CloudFormation no longer has its detection", true))
 		case err != nil:
-			p.stumble(check, err)
+			p.stumble(task, err)
 		case !detection.Running:
-			check.enter(finished)
+			task.enter(finished)
 			detection.Reason = mask.Text(detection.Reason)
-			check.Detection, p.Answered, p.probing = detection, true, false
-		case age >= p.Settings.OperationTimeout:
-			p.conclude(check, p.blankOutcome(check.Place, drift.Unchecked, "its detection was still running after "+minutes(p.Settings.OperationTimeout), false))
+			task.Detection, p.batch.Answered, p.probing = detection, true, false
+		case age >= p.sweep.Settings.OperationTimeout:
+			p.conclude(task, p.sweep.blankOutcome(task.Place, drift.Unchecked, "its detection was still running after "+minutes(p.sweep.Settings.OperationTimeout), false))
 		default:
-			check.enter(running)
-			check.NotBefore = check.LookedAt.Add(min(max(age/4, time.Second), time.Minute))
+			task.enter(running)
+			task.NotBefore = task.LookedAt.Add(min(max(age/4, time.Second), time.Minute))
 			p.lookedTooEarly(age)
 		}
 	}
@@ -74,80 +77,80 @@ func (p *pipeline) lookedTooEarly(age time.Duration) {
 		return
 	}
 	expect := age*3/2 + 2*time.Second
-	if p.lead == Start && !p.Answered && len(p.Stacks) >= manyStacks {
+	if p.lead == Start && !p.batch.Answered && len(p.batch.Stacks) >= manyStacks {
 		// Looks go no faster than starts, so they never make up for the first answer coming late.
 		// Until then their budget is idle, so feel for the true duration in small steps.
 		expect = age + age/16 + 400*time.Millisecond
 	}
-	p.Expect, p.probing = max(p.Expect, min(expect, longestExpected)), true
+	p.batch.Expect, p.probing = max(p.batch.Expect, min(expect, longestExpected)), true
 }
 
 // collectStack reads the resources even of a stack that claims to be in sync, since that claim can be wrong.
-func (p *pipeline) collectStack(ctx context.Context, check *stackCheck) (apply func()) {
-	rows, err := p.api().Drifts(ctx, check.Place.StackID)
+func (p *pipeline) collectStack(ctx context.Context, task *stackTask) (apply func()) {
+	rows, err := p.api().Drifts(ctx, task.Place.StackID)
 	if err != nil {
-		return func() { p.stumble(check, err) }
+		return func() { p.stumble(task, err) }
 	}
-	d := check.Detection
-	e := evidence{rows: rows, status: d.DriftStatus, failed: d.Failed, reason: d.Reason, from: d.StartedAt, to: d.AnsweredAt}
-	resources, err := p.api().Resources(ctx, check.Place.StackID)
+	d := task.Detection
+	e := evidence{rows: rows, status: d.DriftStatus, drifted: d.Drifted, failed: d.Failed, reason: d.Reason, from: d.StartedAt, to: d.AnsweredAt}
+	resources, err := p.api().Resources(ctx, task.Place.StackID)
 	switch {
 	case err == nil:
 		e.inventory = stackInventory(resources)
 	case cloud.Is(err, cloud.Denied):
 		e.doubt = "its resources could not be listed, so some may have no result: " + reasonOf(err)
 	default:
-		return func() { p.stumble(check, err) }
+		return func() { p.stumble(task, err) }
 	}
-	result := p.assess(check.Place, e)
-	return func() { p.conclude(check, result) }
+	result := p.sweep.assess(task.Place, e)
+	return func() { p.conclude(task, result) }
 }
 
 func stackInventory(resources []cloud.StackResource) inventory {
 	inv := inventory{exact: true}
 	for _, r := range resources {
 		if r.Status != "DELETE_COMPLETE" {
-			inv.resources = append(inv.resources, drift.NotCovered{LogicalID: r.LogicalID, ResourceType: r.Type})
+			inv.resources = append(inv.resources, drift.Gap{LogicalID: r.LogicalID, ResourceType: r.Type})
 		}
 	}
 	return inv
 }
 
 // conclude takes a run's result, and detects again if that could improve on it.
-func (p *pipeline) conclude(check *stackCheck, result *outcome) {
-	check.Runs++
-	check.Outcome, check.DetectionID, check.Detection = result.improving(check.Outcome), "", cloud.Detection{}
-	check.enter(collected)
-	if check.Outcome.Retry && result.Retry && check.Runs < mostStackRuns {
-		check.enter(pending)
-		check.NotBefore = p.Clock.Now().Add(time.Duration(check.Runs) * 10 * time.Second)
+func (p *pipeline) conclude(task *stackTask, result *outcome) {
+	task.Runs++
+	task.Outcome, task.DetectionID, task.Detection = result.improving(task.Outcome), "", cloud.Detection{}
+	task.enter(collected)
+	if task.Outcome.Retry && result.Retry && task.Runs < mostStackRuns {
+		task.enter(pending)
+		task.NotBefore = p.sweep.Clock.Now().Add(time.Duration(task.Runs) * 10 * time.Second)
 	}
 }
 
 var refusedState = regexp.MustCompile(`while it is in \[?([A-Z_]+)\]? state`)
 
 // stumble deals with a failed call about one stack.
-func (p *pipeline) stumble(check *stackCheck, err error) {
-	if interrupted(err) {
+func (p *pipeline) stumble(task *stackTask, err error) {
+	if check.Interrupted(err) {
 		return
 	}
 	if cloud.Is(err, cloud.Gone) {
-		check.Outcome = p.blankOutcome(check.Place, drift.Skipped, "the stack was deleted during the sweep", false)
-		check.Outcome.Gone = true
-		check.enter(collected)
+		task.Outcome = p.sweep.blankOutcome(task.Place, drift.Skipped, "the stack was deleted during the sweep", false)
+		task.Outcome.Gone = true
+		task.enter(collected)
 		return
 	}
-	if p.postpone(&check.effort, err) {
+	if p.sweep.postpone(&task.effort, err) {
 		return
 	}
-	status, reason := drift.Unchecked, check.Obstacle
+	status, reason := drift.Unchecked, task.Obstacle
 	if state := refusedState.FindStringSubmatch(err.Error()); state != nil {
 		reason = "CloudFormation cannot check a stack that is " + state[1]
 		if neverCreated(state[1]) {
 			status, reason = drift.Skipped, neverCreatedReason(state[1])
 		}
 	}
-	p.conclude(check, p.blankOutcome(check.Place, status, reason, false))
+	p.conclude(task, p.sweep.blankOutcome(task.Place, status, reason, false))
 }
 
 func minutes(d time.Duration) string {

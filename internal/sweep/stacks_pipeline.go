@@ -1,9 +1,12 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
+
+	"driftsweep/internal/check"
 )
 
 // callsAtOnce hides network latency. The provider's pacing, not this, sets the rate.
@@ -12,16 +15,17 @@ const callsAtOnce = 3
 // pipeline overlaps starting, describing and collecting a batch's stacks, which have separate rate limits.
 // Calls run in goroutines and hand back a function that applies their result, so only one goroutine touches the batch.
 type pipeline struct {
-	*worker
-	lead Step
+	sweep *session
+	batch *batch
+	lead  Step
 	// waiting holds the stacks that need each step and have no call in flight.
-	waiting  map[Step][]*stackCheck
+	waiting  map[Step][]*stackTask
 	inFlight map[Step]int
 	results  chan func()
 	// probing allows one look at a time, because the last one came too early.
-	probing   bool
-	examining bool
-	err       error
+	probing  bool
+	checking bool
+	err      error
 }
 
 // workOnStacks runs until the lead step has nothing more to do now. Later steps ride along until then.
@@ -29,16 +33,16 @@ func (w *worker) workOnStacks(ctx context.Context, lead Step) error {
 	calls, cancel := w.calls(ctx)
 	defer cancel()
 	p := &pipeline{
-		worker: w, lead: lead, probing: true,
-		waiting: map[Step][]*stackCheck{}, inFlight: map[Step]int{}, results: make(chan func()),
+		sweep: w.session, batch: w.batch, lead: lead, probing: true,
+		waiting: map[Step][]*stackTask{}, inFlight: map[Step]int{}, results: make(chan func()),
 	}
-	for _, check := range w.Stacks {
-		p.enqueue(check)
+	for _, task := range w.Stacks {
+		p.enqueue(task)
 	}
-	if lead == Start && w.Examine != nil && !w.pastDeadline() {
-		p.examine(calls)
+	if lead == Start && w.Job != nil && !w.pastDeadline() {
+		p.runChecks(calls)
 	}
-	for p.launch(calls); p.inFlight[Start]+p.inFlight[Describe]+p.inFlight[Collect] > 0 || p.examining; p.launch(calls) {
+	for p.launch(calls); p.inFlight[Start]+p.inFlight[Describe]+p.inFlight[Collect] > 0 || p.checking; p.launch(calls) {
 		(<-p.results)()
 		if w.Watch != nil {
 			w.Watch(w.progress(w.name))
@@ -53,83 +57,87 @@ func (w *worker) workOnStacks(ctx context.Context, lead Step) error {
 	return p.err
 }
 
-func (p *pipeline) examine(ctx context.Context) {
-	p.examining = true
-	job, until, examiner := *p.Examine, earliest(p.until, p.deadline()), p.examiner()
+// runChecks runs driftsweep's own checks beside the pipeline's calls.
+func (p *pipeline) runChecks(ctx context.Context) {
+	p.checking = true
+	job, earlier, until := *p.batch.Job, *cmp.Or(p.batch.Result, &check.Result{}), earliest(p.sweep.until, p.sweep.deadline())
 	go func() {
-		result, done, err := examiner.Region(ctx, job, until)
+		result, done, err := p.sweep.checks().Region(ctx, job, earlier, until)
 		p.results <- func() {
-			p.examining = false
-			if err != nil && !interrupted(err) {
-				// These checks must never cost the sweep its native results. The summary notes their absence.
-				p.log().Warn("own checks failed", "batch", p.name, "error", err.Error())
-				p.Examine = nil
-			} else if done {
-				p.Examine, p.Examined = nil, &result
+			if p.checking = false; err != nil && !check.Interrupted(err) {
+				// These checks must never cost the sweep its native results.
+				p.sweep.log().Warn("own checks failed", "account", job.Account, "region", job.Region, "error", err.Error())
+				result, done = p.sweep.checks().Unfinished(job, reasonOf(err)), true
+			}
+			if result.Outcomes != nil || done {
+				p.batch.Result = &result
+			}
+			if done {
+				p.batch.Job = nil
 			}
 		}
 	}()
 }
 
 func (p *pipeline) launch(ctx context.Context) {
-	if p.mustYield(ctx) {
+	if p.sweep.mustYield(ctx) {
 		return
 	}
 	steps := []Step{Start, Describe, Collect}
 	for _, step := range steps[slices.Index(steps, p.lead):] {
 		p.launchStep(ctx, step)
-		if p.inFlight[p.lead] == 0 && !p.examining {
+		if p.inFlight[p.lead] == 0 && !p.checking {
 			return
 		}
 	}
 }
 
 func (p *pipeline) launchStep(ctx context.Context, step Step) {
-	limit, now := callsAtOnce, p.Clock.Now()
+	limit, now := callsAtOnce, p.sweep.Clock.Now()
 	if step == Describe && p.probing {
 		limit = 1
 	}
-	call := map[Step]func(context.Context, *stackCheck) func(){Start: p.startStack, Describe: p.lookAtStack, Collect: p.collectStack}[step]
+	call := map[Step]func(context.Context, *stackTask) func(){Start: p.startStack, Describe: p.lookAtStack, Collect: p.collectStack}[step]
 	for p.inFlight[step] < limit {
-		at := slices.IndexFunc(p.waiting[step], func(check *stackCheck) bool {
-			due, wanted := p.dueAt(check)
+		at := slices.IndexFunc(p.waiting[step], func(task *stackTask) bool {
+			due, wanted := p.sweep.dueAt(p.batch, task)
 			return wanted && !due.After(now)
 		})
 		if at < 0 {
 			return
 		}
-		check := p.waiting[step][at]
+		task := p.waiting[step][at]
 		p.waiting[step] = slices.Delete(p.waiting[step], at, at+1)
 		p.inFlight[step]++
 		go func() {
-			apply := call(ctx, check)
+			apply := call(ctx, task)
 			p.results <- func() {
 				p.inFlight[step]--
 				apply()
-				p.enqueue(check)
+				p.enqueue(task)
 			}
 		}()
 	}
 }
 
-func (p *pipeline) enqueue(check *stackCheck) {
-	step := stepFor(check.Phase)
-	p.waiting[step] = append(p.waiting[step], check)
+func (p *pipeline) enqueue(task *stackTask) {
+	step := stepFor(task.Phase)
+	p.waiting[step] = append(p.waiting[step], task)
 }
 
 func stepFor(p phase) Step { return [...]Step{Start, Describe, Collect, Done}[p] }
 
 // dueAt says when a stack's next step should happen, if it should at all.
-func (w *worker) dueAt(check *stackCheck) (at time.Time, wanted bool) {
-	switch check.Phase {
+func (s *session) dueAt(b *batch, task *stackTask) (at time.Time, wanted bool) {
+	switch task.Phase {
 	case pending:
-		return earliest(w.deadline(), later(check.NotBefore, w.StartedAt)), !w.pastDeadline()
+		return earliest(s.deadline(), later(task.NotBefore, s.StartedAt)), !s.pastDeadline()
 	case running:
 		// At the deadline every detection gets one last look.
-		expected := check.StartedAt.Add(max(w.Expect, firstLookAfter))
-		return earliest(w.deadline(), later(expected, check.NotBefore)), check.LookedAt.Before(w.deadline())
+		expected := task.StartedAt.Add(max(b.Expect, firstLookAfter))
+		return earliest(s.deadline(), later(expected, task.NotBefore)), task.LookedAt.Before(s.deadline())
 	}
-	return check.NotBefore, check.Phase == finished
+	return task.NotBefore, task.Phase == finished
 }
 
 func (w *worker) stackAgenda() agenda {
@@ -137,13 +145,13 @@ func (w *worker) stackAgenda() agenda {
 	if w.reached(w.end()) {
 		return a
 	}
-	if w.Examine != nil && !w.pastDeadline() {
+	if w.Job != nil && !w.pastDeadline() {
 		a.add(Start, time.Time{})
 	}
-	for _, check := range w.Stacks {
-		if at, wanted := w.dueAt(check); wanted {
-			a.add(stepFor(check.Phase), at)
-			waiting[stepFor(check.Phase)]++
+	for _, task := range w.Stacks {
+		if at, wanted := w.dueAt(w.batch, task); wanted {
+			a.add(stepFor(task.Phase), at)
+			waiting[stepFor(task.Phase)]++
 		}
 	}
 	// Each step costs state transitions. A few results can wait and ride along with the next look,

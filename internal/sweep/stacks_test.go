@@ -43,7 +43,7 @@ func TestModifiedAndDeletedResourcesAreFound(t *testing.T) {
 		if d.Path != "/DelaySeconds" || d.Expected != "20" || d.Actual != "120" || !r.Sweep.Complete {
 			t.Errorf("difference %+v, complete %v", d, r.Sweep.Complete)
 		}
-		if diff := cmp.Diff([]drift.NotCovered{{LogicalID: "Policy", ResourceType: "AWS::SQS::QueuePolicy"}}, r.Targets[2].NotCovered); diff != "" {
+		if diff := cmp.Diff([]drift.Gap{{LogicalID: "Policy", ResourceType: "AWS::SQS::QueuePolicy"}}, r.Targets[2].NotCovered); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -245,8 +245,8 @@ func TestOwnChecksThatCannotRunCostNoNativeResult(t *testing.T) {
 		w.stack("api", queue("Jobs"))
 		w.deny("GetTemplate", "LookupEvents")
 		r := w.sweep()
-		w.wantTargets(r, "web drifted", "api clean")
-		if notes := fmt.Sprint(r.Notes); !r.Sweep.Complete || strings.Count(notes, "cloudformation:GetTemplate") != 1 {
+		w.wantTargets(r, "web drifted", "api partial: cloudformation:GetTemplate")
+		if notes := fmt.Sprint(r.Notes); r.Sweep.Complete || strings.Count(notes, "cloudformation:GetTemplate") != 1 {
 			t.Errorf("complete %v, notes %s", r.Sweep.Complete, notes)
 		}
 	})

@@ -8,16 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"driftsweep/internal/check/attribution"
+	"driftsweep/internal/check"
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/report/compose"
 	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 )
-
-// lookupBudget bounds each of the slow lookups that add to findings: who depends on them, and who caused them.
-const lookupBudget = 90 * time.Second
 
 // Summarize merges a sweep's results into the record of findings and stores its report. A nil report with
 // no error means that it must be called again. A report with an error is one that could not be stored.
@@ -127,28 +124,12 @@ func unreadableRecord(err error) drift.Note {
 		err.Error() + ". " + fix}
 }
 
-// explain adds who depends on each finding, and who likely caused the ones that are news.
+// explain has the checks add who depends on each finding, and who likely caused the ones that are news.
 func (h *harvest) explain(ctx context.Context, r *drift.Report, record *state.Record) {
-	within := func(d time.Duration) time.Time {
-		return earliest(h.Clock.Now().Add(min(d, lookupBudget)), h.until, h.end())
-	}
-	r.Notes = append(r.Notes, h.examiner().Dependents(ctx, &h.conclusion, r.Findings, within(lookupBudget))...)
-	if !h.Settings.SkipChecks.On(drift.CheckAttribution) {
-		return
-	}
-	// The worst go first, and each grave finding brings time for itself. Minor ones must not hold a short sweep up.
-	const perGraveFinding = 2 * time.Second
-	budget := max(h.Settings.AttributionTime, h.Clock.Now().Sub(h.StartedAt)/20)
-	var suspects []attribution.Suspect
-	for i := range r.Findings {
-		if f := &r.Findings[i]; f.State != drift.Known {
-			suspects = append(suspects, attribution.Suspect{Finding: f, Since: record.Since(f.ID)})
-			if f.Severity.Rank() >= drift.High.Rank() {
-				budget += perGraveFinding
-			}
-		}
-	}
-	r.Notes = append(r.Notes, attribution.Attribute(ctx, h.Cloud, h.Clock, suspects, within(budget))...)
+	r.Notes = append(r.Notes, h.checks().Explain(ctx, h.forChecks(), check.Explaining{
+		Since:   func(f *drift.Finding) time.Time { return record.Since(f.ID) },
+		Leisure: max(h.Settings.AttributionTime, h.Clock.Now().Sub(h.StartedAt)/20),
+	}, r.Findings)...)
 }
 
 // pageLink opens the report page's object in the S3 console, which asks the reader to sign in.

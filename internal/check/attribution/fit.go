@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
 )
 
@@ -38,25 +39,17 @@ func words(text string) []string {
 	return found
 }
 
-func fit(f *drift.Finding, action string) int {
+func fit(f *drift.Finding, culprit check.Culprit, action string) int {
 	actionWords := words(action)
 	if len(actionWords) == 0 {
 		return unrelated
 	}
-	switch f.Kind {
-	case drift.Deleted, drift.MissingReference:
+	switch {
+	case culprit.Deletion:
 		return fitDeletion(f, actionWords)
-	case drift.StaleReference:
-		return wellIf(action == "PutParameter" || action == "LabelParameterVersion")
-	case drift.DivergedInstance:
-		return wellIf(action == "UpdateStack" || action == "ExecuteChangeSet")
-	default:
+	case len(culprit.Calls) == 0:
 		return fitChange(f, actionWords)
-	}
-}
-
-func wellIf(fits bool) int {
-	if fits {
+	case slices.Contains(culprit.Calls, action):
 		return fitsWell
 	}
 	return unrelated

@@ -2,6 +2,7 @@ package attribution
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,26 +10,13 @@ import (
 	"driftsweep/internal/mask"
 )
 
-// hasCulprit leaves out what an ordinary deployment brought about, or failed to.
-func hasCulprit(f *drift.Finding) bool {
-	if f == nil || f.Kind == drift.UnappliedInit {
-		return false
-	}
-	onlyLeftBehind := f.Kind == drift.DivergedInstance && len(f.Differences) == 1 && f.Differences[0].Path == "/Status"
-	return !onlyLeftBehind
-}
-
-func isReference(f *drift.Finding) bool {
-	return f.Kind == drift.MissingReference || f.Kind == drift.StaleReference
-}
-
 func serviceOf(resourceType string) string {
 	service, _, _ := strings.Cut(strings.TrimPrefix(resourceType, "AWS::"), "::")
 	return strings.ToLower(service)
 }
 
 // trailOf finds where the resource's events are logged.
-func trailOf(f *drift.Finding) trail {
+func trailOf(f *drift.Finding, shared bool) trail {
 	t := trail{f.Account, f.Region}
 	partition := drift.PartitionOf(f.Region)
 	switch serviceOf(f.ResourceType) {
@@ -40,7 +28,7 @@ func trailOf(f *drift.Finding) trail {
 		}
 	}
 	// A shared entry is changed in the account that owns it.
-	if arn, ok := drift.ParseARN(f.PhysicalID); ok && isReference(f) {
+	if arn, ok := drift.ParseARN(f.PhysicalID); ok && shared {
 		t = trail{arn.Account, arn.Region}
 	}
 	return t
@@ -67,6 +55,8 @@ var arnPrefixes = map[string]string{
 	"AWS::SQS::Queue":        "sqs:REGION:ACCOUNT:",
 }
 
+var secretSuffix = regexp.MustCompile(`-[A-Za-z0-9]{6}$`)
+
 // resourceNames lists what CloudTrail may call the resource: it matches exactly, and services differ.
 func resourceNames(f *drift.Finding) []string {
 	id := f.PhysicalID
@@ -74,6 +64,10 @@ func resourceNames(f *drift.Finding) []string {
 		return nil
 	}
 	if arn, ok := drift.ParseARN(id); ok {
+		if arn.Service == "secretsmanager" {
+			// A secret's name can hold slashes, and its ARN adds six random characters.
+			return []string{id, secretSuffix.ReplaceAllString(strings.TrimPrefix(arn.Resource, "secret:"), "")}
+		}
 		return []string{id, nameIn(arn)}
 	}
 	name := id

@@ -35,7 +35,7 @@ func (s *search) run(ctx context.Context, lookups cloud.Lookups) {
 			pages = append(pages, page{query.ResourceName, next})
 		}
 		for _, event := range events {
-			best = better(best, weigh(s.findings[0], query.ResourceName, event))
+			best = better(best, s.weigh(query.ResourceName, event))
 		}
 	}
 	s.record(best, len(pages) > 0)
@@ -83,15 +83,14 @@ func better(a, b candidate) candidate {
 type eventRecord struct {
 	ErrorCode    string `json:"errorCode"`
 	ReadOnly     bool   `json:"readOnly"`
-	UserAgent    string `json:"userAgent"`
-	SourceIP     string `json:"sourceIPAddress"`
 	UserIdentity struct {
 		ARN       string `json:"arn"`
 		InvokedBy string `json:"invokedBy"`
 	} `json:"userIdentity"`
 }
 
-func weigh(f *drift.Finding, lookedUp string, event cloud.Event) candidate {
+func (s *search) weigh(lookedUp string, event cloud.Event) candidate {
+	f := s.findings[0]
 	var record eventRecord
 	// Without the record, a failed call or one of CloudFormation's cannot be told from a culprit.
 	if json.Unmarshal([]byte(event.Record), &record) != nil {
@@ -103,15 +102,10 @@ func weigh(f *drift.Finding, lookedUp string, event cloud.Event) candidate {
 		return candidate{}
 	}
 	principal := cmp.Or(record.UserIdentity.ARN, event.Username, record.UserIdentity.InvokedBy, "an unknown principal")
-	return candidate{Event: event, principal: principal, fit: fit(f, event.Name)}
+	return candidate{Event: event, principal: principal, fit: fit(f, s.culprit, event.Name)}
 }
 
+// byCloudFormation trusts only what AWS fills in. Callers choose their user agent and their session's name.
 func (r eventRecord) byCloudFormation() bool {
-	for _, caller := range []string{r.UserIdentity.InvokedBy, r.SourceIP, r.UserAgent} {
-		if strings.HasSuffix(caller, "cloudformation.amazonaws.com") {
-			return true
-		}
-	}
-	return strings.HasSuffix(r.UserIdentity.ARN, "/AWSCloudFormation") ||
-		strings.Contains(r.UserIdentity.ARN, ":assumed-role/stacksets-exec-")
+	return strings.HasSuffix(r.UserIdentity.InvokedBy, "cloudformation.amazonaws.com")
 }

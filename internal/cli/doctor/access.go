@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"driftsweep/internal/check"
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/drift"
@@ -16,9 +18,8 @@ import (
 
 // probes returns a call for each permission that a sweep needs. Those that could have an effect name a
 // stack or StackSet that does not exist: "not found" shows that the call was allowed.
-func (d *Doctor) probes(ctx context.Context) []func() error {
+func (d *Doctor) probes(ctx context.Context, name string) []func() error {
 	const noID = "00000000-0000-0000-0000-000000000000"
-	name := "driftsweep-doctor-" + strings.ToLower(rand.Text())
 	stacks, lookups := d.Cloud.Stacks(d.Account, d.Region), d.Cloud.Lookups(d.Account, d.Region)
 	sets := d.Cloud.StackSets(drift.SetAdmin{Account: d.Account, Region: d.Region})
 	return []func() error{
@@ -31,17 +32,25 @@ func (d *Doctor) probes(ctx context.Context) []func() error {
 		func() error { return second(sets.List(ctx)) },
 		func() error { return second(sets.Describe(ctx, name)) },
 		func() error { return third(sets.Instances(ctx, name, "")) },
-		func() error { return second(sets.Overrides(ctx, name, d.Account, d.Region)) },
 		func() error { return sets.Detect(ctx, name, noID, 1) },
 		func() error { return second(sets.Operation(ctx, name, noID)) },
 		func() error { return sets.Stop(ctx, name, noID) },
 		func() error { return third(sets.Results(ctx, name, noID, "")) },
 		func() error { return second(sets.Drifts(ctx, name, noID, d.Account, d.Region)) },
 		func() error { return second(lookups.Template(ctx, name)) },
-		func() error { return second(lookups.Importers(ctx, name)) },
-		func() error { return second(lookups.Parameters(ctx, []string{name})) },
-		func() error { return third(lookups.Events(ctx, cloud.EventQuery{ResourceName: name}, "")) },
 	}
+}
+
+// tryCalls makes the engine's probes, and those that the checks bring.
+func (d *Doctor) tryCalls(ctx context.Context) []error {
+	absent := "driftsweep-doctor-" + strings.ToLower(rand.Text())
+	errs := make([][]error, len(all.Checks))
+	parallel.Each(all.Checks, len(all.Checks), func(i int, c check.Check) {
+		if c.Probes != nil {
+			errs[i] = c.Probes(ctx, d.Cloud, d.Account, d.Region, absent)
+		}
+	})
+	return append(sideBySide(d.probes(ctx, absent)), slices.Concat(errs...)...)
 }
 
 func second[A any](_ A, err error) error        { return err }
@@ -55,7 +64,7 @@ func sideBySide(calls []func() error) []error {
 
 func (d *Doctor) checkPermissions(ctx context.Context) {
 	const check = "permissions"
-	errs, problems := sideBySide(d.probes(ctx)), 0
+	errs, problems := d.tryCalls(ctx), 0
 	for _, err := range errs {
 		switch {
 		case cloud.Is(err, cloud.Denied) && d.Deployment != nil:

@@ -48,12 +48,19 @@ func (p *Provider) Stack(ctx context.Context, name string) (cloud.Stack, error) 
 	if err != nil {
 		return cloud.Stack{}, err
 	}
-	out, err := plain(endpoint{p, home, p.config.Region}.cloudFormation().DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name}))
-	if err != nil {
+	return p.Stacks(home, p.config.Region).Get(ctx, name)
+}
+
+func (s stacks) Get(ctx context.Context, stack string) (cloud.Stack, error) {
+	out, err := plain(s.client.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &stack}))
+	switch {
+	case err != nil:
 		return cloud.Stack{}, err
-	}
-	if len(out.Stacks) == 0 {
-		return cloud.Stack{}, &cloud.Error{Cause: cloud.Gone, Text: "stack " + name + " does not exist"}
+	case len(out.Stacks) == 0:
+		// AWS says that a stack does not exist with an error, so this says nothing.
+		return cloud.Stack{}, &cloud.Error{Cause: cloud.Transient, Text: "cloudformation:DescribeStacks gave an empty answer"}
+	case out.Stacks[0].StackStatus == types.StackStatusDeleteComplete:
+		return cloud.Stack{}, &cloud.Error{Cause: cloud.Gone, Text: "stack " + stack + " does not exist"}
 	}
 	return describedStack(out.Stacks[0]), nil
 }
@@ -111,7 +118,8 @@ func (s stacks) Detection(ctx context.Context, detectionID string) (cloud.Detect
 	return cloud.Detection{
 		Running: running,
 		Failed:  !running && out.DetectionStatus != types.StackDriftDetectionStatusDetectionComplete,
-		Reason:  aws.ToString(out.DetectionStatusReason), DriftStatus: string(out.StackDriftStatus),
+		Reason:  aws.ToString(out.DetectionStatusReason), DriftStatus: string(out.StackDriftStatus), Drifted: int(aws.ToInt32(out.DriftedStackResourceCount)),
+
 		StartedAt: aws.ToTime(out.Timestamp), AnsweredAt: answeredAt.UTC(),
 	}, nil
 }

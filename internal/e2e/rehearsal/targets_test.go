@@ -12,9 +12,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud/awscloud"
-	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
@@ -118,7 +118,7 @@ func nights(t *testing.T, shape Shape, batches, accounts int, skipped ...string)
 
 func allChecks() string {
 	var names []string
-	for _, check := range drift.Checks() {
+	for _, check := range all.Checks.Names() {
 		names = append(names, string(check))
 	}
 	return strings.Join(names, ",")

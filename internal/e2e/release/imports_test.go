@@ -11,8 +11,10 @@ import (
 // A name that ends in a slash stands for the packages of that folder that are not listed themselves.
 var layers = [][]string{
 	{"clock", "parallel", "textfile", "drift/", "state/store", "cfn/"},
-	{"cloud", "mask", "judge", "report/group", "report/advice", "state", "config/"},
-	{"check/", "report/", "notify/", "testkit/"},
+	{"cloud", "mask", "judge", "state", "config/rules"},
+	{"check", "report/advice"},
+	{"check/"},
+	{"config/", "report/", "notify/", "testkit/"},
 	{"sweep", "cli/progress", "lambda/handler"},
 	// The layers above are the core, which knows nothing of AWS.
 	{"cloud/awscloud", "state/store/s3store", "state/store/dirstore", "notify/slack", "cli/deployment", "cli/doctor", "lambda/function"},
@@ -20,7 +22,7 @@ var layers = [][]string{
 	{"cli", "e2e/"},
 }
 
-const firstOutsideCore = 4
+const firstOutsideCore = 6
 
 func layerOf(importPath string) int {
 	name := strings.TrimPrefix(importPath, "driftsweep/internal/")

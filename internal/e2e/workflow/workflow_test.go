@@ -19,6 +19,7 @@ import (
 	sfntypes "github.com/aws/aws-sdk-go-v2/service/sfn/types"
 	"github.com/google/go-cmp/cmp"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
@@ -123,7 +124,7 @@ func sweepsAnOrganization(t *testing.T, calls *ledger) {
 	for _, f := range report.Findings {
 		kinds[f.Kind] = true
 	}
-	if len(kinds) != len(drift.Kinds()) {
+	if len(kinds) != len(all.Checks.Kinds()) {
 		t.Errorf("the report has only %v", kinds)
 	}
 	twin := httptest.NewServer(sim.New(controlTower(demo.Estate(now), 0), quickly))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sweep"
@@ -47,7 +48,7 @@ func (d Environment) settings() (settings sweep.Settings, err error) {
 		settings.ConcurrentBatches = int(number("CONCURRENT_BATCHES"))
 	}
 	for _, name := range list("SKIP_CHECKS") {
-		if !slices.Contains(drift.Checks(), drift.Check(name)) {
+		if !slices.Contains(all.Checks.Names(), drift.Check(name)) {
 			err = fmt.Errorf("SkipChecks has %q, which is not a check", name)
 		}
 		settings.SkipChecks = append(settings.SkipChecks, drift.Check(name))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/report/advice"
@@ -22,8 +23,25 @@ func Apply(r *drift.Report, ruleSet *rules.Set, open []drift.Finding, mentionUnu
 		}
 		r.Suppressed = append(r.Suppressed, suppressed...)
 	}
+	for i := range r.Targets {
+		acceptUnreadable(&r.Targets[i], ruleSet)
+	}
 	r.Rules = ruleSet.InForce()
 	r.Notes = append(r.Notes, ruleSet.Notes(mentionUnused)...)
+}
+
+// acceptUnreadable lists what the user has accepted as unreadable as not covered, so that the sweep can be complete.
+func acceptUnreadable(t *drift.Target, ruleSet *rules.Set) {
+	var left []drift.Gap
+	for _, gap := range t.Unreadable {
+		if reason, accepted := ruleSet.AcceptsUnreadable(t.Place, gap.LogicalID, gap.ResourceType); accepted && gap.LogicalID != "" {
+			gap.Reason = "accepted as unreadable: " + reason
+			t.NotCovered = append(slices.Clip(t.NotCovered), gap)
+		} else {
+			left = append(left, gap)
+		}
+	}
+	t.Unreadable = left
 }
 
 // Finish adds links, advice and account names, orders and groups the findings, and settles each target's status.
@@ -39,7 +57,8 @@ func Finish(r *drift.Report, accountNames map[string]string) {
 	rechecked := map[string]bool{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.NextSteps = advice.Steps(*f)
+		kind, _ := all.Checks.Kind(f.Kind)
+		f.NextSteps = advice.Steps(*f, kind)
 		rechecked[f.StackID] = rechecked[f.StackID] || f.Rechecked
 	}
 	for i := range r.Targets {
@@ -61,14 +80,18 @@ func Finish(r *drift.Report, accountNames map[string]string) {
 	r.Tally()
 }
 
-func unreadableReason(unreadable []drift.Unreadable) string {
+func unreadableReason(unreadable []drift.Gap) string {
+	resources := map[string]bool{}
+	for _, gap := range unreadable {
+		resources[gap.LogicalID] = true
+	}
 	switch first := unreadable[0]; {
 	case first.LogicalID == "":
 		return first.Reason
-	case len(unreadable) == 1:
+	case len(resources) == 1:
 		return fmt.Sprintf("%s could not be read: %s", first.LogicalID, first.Reason)
 	}
-	return fmt.Sprintf("%d resources could not be read", len(unreadable))
+	return fmt.Sprintf("%d resources could not be read", len(resources))
 }
 
 func worstFirst(a, b drift.Finding) int {

@@ -33,7 +33,7 @@ func Saved(resources []drift.Resource, unfinished []string, ruleSet *rules.Set, 
 	for i := range r.Targets {
 		t := &r.Targets[i]
 		if slices.Contains(unfinished, t.StackID) {
-			t.Unreadable = append(t.Unreadable, drift.Unreadable{Reason: missingPages})
+			t.Unreadable = append(t.Unreadable, drift.Gap{Reason: missingPages})
 		}
 		if !checked[t.StackID] && len(t.Unreadable) == 0 {
 			t.Status, t.Reason = drift.Skipped, "none of its resources in the input was checked"
@@ -60,9 +60,9 @@ func noteStatus(t *drift.Target, resource drift.Resource) bool {
 	case resource.Checked():
 		return true
 	case resource.LeftOut():
-		t.NotCovered = append(t.NotCovered, drift.NotCovered{LogicalID: resource.LogicalID, ResourceType: resource.Type})
+		t.NotCovered = append(t.NotCovered, drift.Gap{LogicalID: resource.LogicalID, ResourceType: resource.Type})
 	default:
-		t.Unreadable = append(t.Unreadable, drift.Unreadable{
+		t.Unreadable = append(t.Unreadable, drift.Gap{
 			LogicalID: resource.LogicalID, Reason: cmp.Or(mask.Text(resource.Reason), "CloudFormation could not read it"),
 		})
 	}

@@ -21,7 +21,7 @@ func TestOneCauseInManyAccountsIsOneLine(t *testing.T) {
 		targets = append(targets,
 			unchecked("cannot assume arn:aws:iam::%s:role/reader in %s (request %08d-0000-4000-8000-000000000000)", p.Account, p.Region, n),
 			unchecked("%s is busy since 2026-03-09T03:%02d:00Z", p.StackID, n%60),
-			drift.Target{Place: p, Status: drift.Drifted, Unreadable: []drift.Unreadable{{LogicalID: "A", Reason: "throttled"}, {LogicalID: "B", Reason: "throttled"}}},
+			drift.Target{Place: p, Status: drift.Drifted, Unreadable: []drift.Gap{{LogicalID: "A", Reason: "throttled"}, {LogicalID: "B", Reason: "throttled"}}},
 			drift.Target{Place: p, Status: drift.Clean},
 			drift.Target{Place: p, Status: drift.Skipped, Reason: "suspended"},
 		)

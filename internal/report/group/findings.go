@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/drift/identity"
 )
@@ -141,17 +142,8 @@ func title(f *drift.Finding) string {
 	if f.ResourceType != "" {
 		resource += " (" + strings.TrimPrefix(f.ResourceType, "AWS::") + ")"
 	}
-	switch f.Kind {
-	case drift.Modified, drift.Deleted:
-		return resource + " was " + string(f.Kind)
-	case drift.DivergedInstance:
-		return "Stack instance differs from its StackSet"
-	case drift.UnappliedInit:
-		return resource + " has an unapplied setup change"
-	case drift.MissingReference:
-		return "Referenced parameter " + f.LogicalID + " is missing"
-	case drift.StaleReference:
-		return "Referenced parameter " + f.LogicalID + " has changed"
+	if kind, _ := all.Checks.Kind(f.Kind); kind.Title != nil {
+		return kind.Title(f, resource)
 	}
 	return resource + ": " + string(f.Kind)
 }

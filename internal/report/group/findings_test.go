@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"driftsweep/internal/check/all"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/report/group"
 	"driftsweep/internal/testkit/sample"
@@ -79,7 +80,7 @@ func TestWhatTellsChangesApart(t *testing.T) {
 		"long words after a stack's name": {inStacks([]string{"app", "app"}, "app-queue-notifications", "app-queue-transactions"), 2},
 		"another resource":                {func(f *drift.Finding, n int) { f.LogicalID += fmt.Sprint(n) }, 2},
 		"another type":                    {func(f *drift.Finding, n int) { f.ResourceType += fmt.Sprint(n) }, 2},
-		"another kind":                    {func(f *drift.Finding, n int) { f.Kind = drift.Kinds()[n] }, 2},
+		"another kind":                    {func(f *drift.Finding, n int) { f.Kind = all.Checks.Kinds()[n] }, 2},
 		"another rule of a list":          {difference(func(d *drift.Difference, n int) { d.Path = fmt.Sprint("/Rules/", n) }), 2},
 		"an item added at another index":  {difference(func(d *drift.Difference, n int) { d.Path, d.Type = fmt.Sprint("/Tags/", n), drift.Add }), 1},
 		"two secrets":                     {difference(func(d *drift.Difference, n int) { d.Masked, d.Fingerprint = true, fmt.Sprint(n) }), 2},

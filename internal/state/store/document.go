@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // FormatVersion is the version of every document that Save writes.
@@ -87,4 +88,9 @@ func Update[T any](ctx context.Context, s Store, key string, change func(*T)) er
 // TrimBOM drops the byte order mark that some editors put before JSON.
 func TrimBOM(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+}
+
+// Lasting returns the context for a write with which an interrupted step keeps its progress.
+func Lasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"driftsweep/internal/check/detection"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/report/advice"
 )
@@ -35,8 +36,8 @@ func Hostile() *drift.Report {
 		{Place: p, Status: drift.Unchecked, Reason: Markup},
 		{Place: p, Status: drift.Skipped, Reason: Markup},
 		{
-			Place: p, Status: drift.Partial, Unreadable: []drift.Unreadable{{LogicalID: Markup, Reason: Markup}},
-			NotCovered: []drift.NotCovered{{LogicalID: Markup, ResourceType: Markup}},
+			Place: p, Status: drift.Partial, Unreadable: []drift.Gap{{LogicalID: Markup, Reason: Markup}},
+			NotCovered: []drift.Gap{{LogicalID: Markup, ResourceType: Markup}},
 		},
 	}
 	return Finish(r)
@@ -58,7 +59,7 @@ func Organization(findings, changes, clean int) *drift.Report {
 		// The real advice for an ordinary stack is the longest part of a finding, so benchmarks carry it.
 		ordinary := f
 		ordinary.Place = Stack(i%500, p.Region, "service")
-		f.NextSteps = advice.Steps(ordinary)
+		f.NextSteps = advice.Steps(ordinary, detection.Check.Kinds[0])
 		r.Findings, r.Targets = append(r.Findings, f), append(r.Targets, drift.Target{Place: p, Status: drift.Drifted})
 	}
 	for i := range clean {

@@ -182,8 +182,8 @@ func nightTargets(findings []drift.Finding) []drift.Target {
 		targets = append(targets, drift.Target{Place: p, Status: drift.Unchecked, Reason: "stack " + p.StackID + " is being updated"})
 	}
 	return append(targets,
-		drift.Target{Place: Stack(2, "us-east-1", "keys"), Status: drift.Partial, Unreadable: []drift.Unreadable{{LogicalID: "SigningKey", Reason: "access denied to kms:DescribeKey"}}},
+		drift.Target{Place: Stack(2, "us-east-1", "keys"), Status: drift.Partial, Unreadable: []drift.Gap{{LogicalID: "SigningKey", Reason: "access denied to kms:DescribeKey"}}},
 		drift.Target{Place: Stack(3, "us-east-1", "trial"), Status: drift.Skipped, Reason: "it was never created"},
-		drift.Target{Place: Stack(0, "us-east-1", "api"), Status: drift.Clean, NotCovered: []drift.NotCovered{{LogicalID: "Seed", ResourceType: "Custom::Seed"}}},
+		drift.Target{Place: Stack(0, "us-east-1", "api"), Status: drift.Clean, NotCovered: []drift.Gap{{LogicalID: "Seed", ResourceType: "Custom::Seed"}}},
 	)
 }

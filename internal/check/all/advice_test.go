@@ -1,4 +1,4 @@
-package advice
+package all
 
 import (
 	"os/exec"
@@ -8,6 +8,7 @@ import (
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
+	"driftsweep/internal/report/advice"
 )
 
 const stackID = "arn:aws:cloudformation:eu-west-1:111111111111:stack/app/1"
@@ -75,7 +76,7 @@ func TestSteps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var text string
-			for _, s := range Steps(c.finding) {
+			for _, s := range steps(c.finding) {
 				text += s.Action + ": " + s.Text + "\n" + strings.Join(s.Commands, "\n") + "\n"
 			}
 			for _, want := range append(c.has, "revert: ", "driftsweep ignore f-1 --reason '…'") {
@@ -94,13 +95,15 @@ func TestSteps(t *testing.T) {
 
 // commandsNaming returns every kind's commands, other than ignore, for a finding whose names are all the same.
 func commandsNaming(name string) (commands []string) {
-	for _, kind := range drift.Kinds() {
+	for _, kind := range Checks.Kinds() {
 		f := finding(kind, func(f *drift.Finding) { f.Stack, f.StackID, f.LogicalID, f.PhysicalID = name, name, name, name })
 		if kind == drift.DivergedInstance {
 			f.StackSet = name
 		}
-		for _, s := range remedies(f) {
-			commands = append(commands, s.Commands...)
+		for _, s := range steps(f) {
+			if s.Action != advice.Ignore {
+				commands = append(commands, s.Commands...)
+			}
 		}
 	}
 	return commands
@@ -144,4 +147,9 @@ func TestNoCommandHasAnUnusableName(t *testing.T) {
 			t.Errorf("%q: commands = %q", name, commands)
 		}
 	}
+}
+
+func steps(f drift.Finding) []drift.Step {
+	kind, _ := Checks.Kind(f.Kind)
+	return advice.Steps(f, kind)
 }

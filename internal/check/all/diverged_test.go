@@ -1,4 +1,4 @@
-package check
+package all
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
-	"driftsweep/internal/drift"
 )
 
 const setTemplate = `
@@ -148,7 +148,7 @@ func TestOverrides(t *testing.T) {
 			w.instance(name, setTemplate, "Days=7").overrides = values("Days=7")
 		}
 		result := w.examine(w.plan())
-		c, done, err := w.examiner.Conclude(t.Context(), []Result{result}, nil, time.Now().Add(2*time.Second))
+		c, done, err := w.runner.Conclude(t.Context(), check.Harvest{Results: []check.Result{result}, Until: time.Now().Add(2 * time.Second)})
 		if w.expect(&c, "note "+noteOverridesUnread); done || err != nil || !strings.Contains(c.Notes[0].Text, "3 stacks") {
 			t.Errorf("done = %v, error = %v, notes = %v", done, err, c.Notes)
 		}
@@ -169,14 +169,14 @@ func TestLeftBehind(t *testing.T) {
 	})
 	scenario(t, "near misses", func(_ *testing.T, w *world) {
 		w.set.Template = setTemplate
-		var unreachable []Subject
+		var unreachable []check.Subject
 		for _, status := range []string{"PENDING", "RUNNING", "SKIPPED_SUSPENDED_ACCOUNT"} {
 			s := w.instance(status, otherClass)
 			s.instance.Status, s.instance.DetailedStatus = "OUTDATED", status
 			unreachable = append(unreachable, s.subject())
 		}
 		w.expect(w.sweep(), "note "+noteUnsettled)
-		w.expect(w.conclude(Result{}, append(unreachable, Subject{Instance: &cloud.Instance{Status: "OUTDATED"}})...))
+		w.expect(w.conclude(check.Result{}, append(unreachable, check.Subject{Instance: &cloud.Instance{Status: "OUTDATED"}})...))
 	})
 	scenario(t, "losing access resolves no divergence", func(t *testing.T, w *world) {
 		w.set.Template = setTemplate
@@ -184,7 +184,7 @@ func TestLeftBehind(t *testing.T) {
 		diverged := w.expect(w.sweep(), classDiffers)
 
 		s.instance.Status = "INOPERABLE"
-		c := w.conclude(Result{}, s.subject())
+		c := w.conclude(check.Result{}, s.subject())
 		behind := w.expect(c, onlyBehind, "note "+noteUnreachable)
 		if behind.ID == diverged.ID || c.Notes[0].Warning {
 			t.Errorf("id %s, notes %v", behind.ID, c.Notes)
@@ -196,25 +196,9 @@ func TestLeftBehind(t *testing.T) {
 		w.expect(w.sweep(), onlyBehind, "note "+noteStacksUnread+deniedSuffix)
 
 		s.instance.Status = "CURRENT"
-		c = w.conclude(Result{}, s.subject())
+		c = w.conclude(check.Result{}, s.subject())
 		w.expectClears(c, behind, true)
 		w.expectClears(c, diverged, false)
-		w.expectClears(w.conclude(Result{}), behind, false)
-	})
-}
-
-func TestDeclared(t *testing.T) {
-	scenario(t, "resources", func(t *testing.T, w *world) {
-		w.examiner.Skip = drift.Checks()
-		for body, want := range map[string][]Declared{
-			"Resources: {B: {Type: Y, Condition: C}, A: {Type: X}}": {{"A", "X", false}, {"B", "Y", true}},
-			"Transform: M\n" + bare:                                 nil,
-			"{":                                                     nil,
-		} {
-			_, got, err := w.examiner.StackSet(t.Context(), drift.SetAdmin{}, cloud.StackSet{}, cloud.StackSetDetail{Template: body})
-			if diff := cmp.Diff(want, got); diff != "" || err != nil {
-				t.Errorf("%s: %s (error %v)", body, diff, err)
-			}
-		}
+		w.expectClears(w.conclude(check.Result{}), behind, false)
 	})
 }

@@ -1,22 +1,24 @@
-package check
+package all
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/judge"
 	"driftsweep/internal/state/store"
 )
 
-const frozenLedger = "../../testdata/formats/v1/examined.json"
+const frozenLedger = "../../../testdata/formats/v1/examined.json"
 
 var oneOfEach = []string{
 	missing, bUnapplied, classDiffers + " /ParameterValues/Days", stale,
@@ -52,21 +54,20 @@ func TestSweeps(t *testing.T) {
 			t.Error("the ledger was written again")
 		}
 	})
-	for i, check := range []drift.Check{drift.CheckMissingReference, drift.CheckUnappliedInit, drift.CheckDivergedInstance, drift.CheckStaleReference} {
-		scenario(t, "without "+string(check), func(_ *testing.T, w *world) {
+	for i, name := range []drift.Check{"missing-reference", "unapplied-init", "diverged-instance", "stale-reference"} {
+		scenario(t, "without "+string(name), func(_ *testing.T, w *world) {
 			plantEverything(w)
-			open := w.sweep().Findings[i]
-			w.examiner.Skip = drift.SkippedChecks{check}
+			w.sweep()
+			w.runner.Skip = drift.SkippedChecks{name}
 			c := w.sweep()
 			w.expect(c, slices.Delete(slices.Clone(oneOfEach), i, i+1)...)
-			w.expectClears(c, open, false)
-			w.examiner.Skip = nil
+			w.runner.Skip = nil
 			w.expect(w.sweep(), oneOfEach...)
 		})
 	}
 	scenario(t, "with everything off", func(_ *testing.T, w *world) {
 		plantEverything(w)
-		w.examiner.Skip = drift.Checks()
+		w.runner.Skip = Checks.Names()
 		w.expect(w.sweep())
 		w.expectCalls(map[string]int{})
 	})
@@ -85,6 +86,7 @@ func TestSweeps(t *testing.T) {
 			}
 			for _, f := range open {
 				w.expectClears(c, f, false)
+				w.expectGaps(c, f.Stack, 1)
 			}
 		})
 	}
@@ -99,13 +101,23 @@ func TestSweeps(t *testing.T) {
 		w.expectClears(c, f, false)
 		w.expectCalls(map[string]int{"Describe": 1, "Template": 1})
 	})
-	scenario(t, "a cancelled call is an error, not a note", func(t *testing.T, w *world) {
+	scenario(t, "a cancelled call is not a failure", func(t *testing.T, w *world) {
 		w.deploy("app", bare)
-		ctx, cancel := context.WithCancel(t.Context())
-		cancel()
-		if _, done, err := w.examiner.Region(ctx, w.plan(), later()); done || !errors.Is(err, context.Canceled) {
-			t.Errorf("done = %v, error = %v", done, err)
+		w.failing["Template"] = context.Canceled
+		result, done, err := w.runner.Region(t.Context(), w.plan(), check.Result{}, later())
+		if done || err != nil || len(result.Failures) > 0 {
+			t.Errorf("done = %v, error = %v, failures = %v", done, err, result.Failures)
 		}
+		w.expect(w.conclude(result), "note examine-out-of-time")
+	})
+	scenario(t, "a short list of resources is not remembered", func(_ *testing.T, w *world) {
+		s := w.deploy("app", launched("AWS::EC2::LaunchTemplate", "", rerun, fileA))
+		s.unlisted = "Group"
+		c := w.sweep()
+		w.expect(c, "note "+noteTemplateUnread)
+		w.expectGaps(c, "app", 1)
+		s.unlisted = ""
+		w.expect(w.sweep())
 	})
 }
 
@@ -124,21 +136,22 @@ func TestRegionResumes(t *testing.T) {
 				w.deploy(fmt.Sprint("app", i), reading(dynamic))
 			}
 			if w.failing["Template"] = c.failure; c.ledger != "" {
-				_, err := w.store.Put(t.Context(), ledgerKey, []byte(c.ledger), store.Any)
+				_, err := w.store.Put(t.Context(), versionOneKey, []byte(c.ledger), store.Any)
 				w.must(err)
 			}
 			job, open := w.plan(), drift.NewFinding(w.stacks["app9"].subject().Place, drift.MissingReference, "/db")
 			open.Differences = []drift.Difference{{Path: namePath}}
-			var result Result
+			var result check.Result
 			calls := 0
 			for done := false; !done && calls < 20; calls++ {
 				w.expectClears(w.conclude(result), open, false)
 				var err error
-				result, done, err = w.examiner.Region(t.Context(), job, time.Now().Add(time.Millisecond))
+				result, done, err = w.runner.Region(t.Context(), job, stored(w, result), time.Now().Add(time.Millisecond))
 				w.must(err)
 			}
-			if calls < 3 || calls == 20 || len(result.Findings) != c.findings || w.calls["Template"] != 30 {
-				t.Errorf("%d calls of Region, %d findings, AWS calls %v", calls, len(result.Findings), w.calls)
+			found := len(w.conclude(result).Findings)
+			if calls < 3 || calls == 20 || found != c.findings || w.calls["Template"] != 30 {
+				t.Errorf("%d calls of Region, %d findings, AWS calls %v", calls, found, w.calls)
 			}
 		})
 	}
@@ -148,12 +161,12 @@ func TestRegionResumes(t *testing.T) {
 type interleaved struct {
 	store.Store
 	before func()
+	begun  atomic.Bool
 }
 
 func (s *interleaved) Put(ctx context.Context, key string, data []byte, replaces store.Version) (store.Version, error) {
-	if run := s.before; run != nil {
-		s.before = nil
-		run()
+	if key == ledgerKey && s.begun.CompareAndSwap(false, true) {
+		s.before()
 	}
 	return s.Store.Put(ctx, key, data, replaces)
 }
@@ -174,7 +187,7 @@ func TestLedger(t *testing.T) {
 		w.sweep()
 		w.deploy("host", server(rerun, fileA, fileC))
 		job := w.plan()
-		w.examiner.Store = &interleaved{Store: w.store, before: func() {
+		w.runner.Store = &interleaved{Store: w.store, before: func() {
 			w.deploy("host", server(rerun, fileA, fileB))
 			w.deploy("young", bare)
 			w.sweep()
@@ -187,12 +200,15 @@ func TestLedger(t *testing.T) {
 		scenario(t, "a "+name+" one is left alone", func(t *testing.T, w *world) {
 			plantEverything(w)
 			open := w.sweep().Findings
-			_, err := w.store.Put(t.Context(), ledgerKey, []byte(text), store.Any)
-			w.must(err)
+			for _, key := range []string{ledgerKey, strings.Replace(ledgerKey, "unapplied-init", "references", 1)} {
+				_, err := w.store.Put(t.Context(), key, []byte(text), store.Any)
+				w.must(err)
+			}
 			c := w.sweep()
 			w.expect(c, oneOfEach[0], oneOfEach[2], "note "+noteMemoryUnreadable)
 			w.expectClears(c, open[1], false)
 			w.expectClears(c, open[3], false)
+			w.expectGaps(c, "host", 1)
 			if kept, _ := w.ledger(); kept != text || !c.Notes[0].Warning || !strings.Contains(c.Notes[0].Text, name) {
 				t.Errorf("ledger = %s, notes = %v", kept, c.Notes)
 			}
@@ -200,31 +216,25 @@ func TestLedger(t *testing.T) {
 	}
 }
 
-// If this fails because hashes changed, raise the version in Examiner.hashing instead of refreshing the sample.
+// If this fails because hashes changed, raise the version in Env.Hashing instead of refreshing the sample.
 func TestFrozenLedger(t *testing.T) {
 	frozen, err := os.ReadFile(frozenLedger)
 	if err != nil {
 		t.Fatal(err)
 	}
-	scenario(t, "is read whole", func(t *testing.T, w *world) {
-		_, err := w.store.Put(t.Context(), ledgerKey, frozen, store.Any)
-		w.must(err)
-		loaded, _, err := store.Load[ledger](t.Context(), w.store, ledgerKey)
-		w.must(err)
-		_, err = store.Save(t.Context(), w.store, ledgerKey, &loaded, store.Any)
-		w.must(err)
-		var want bytes.Buffer
-		w.must(json.Compact(&want, frozen))
-		if got, _ := w.ledger(); got != want.String() {
-			t.Errorf("got  %s\nwant %s", got, &want)
-		}
-	})
-	scenario(t, "is still understood", func(t *testing.T, w *world) {
+	scenario(t, "is still understood, and stays as it was", func(t *testing.T, w *world) {
 		plantEverything(w)
-		_, err := w.store.Put(t.Context(), ledgerKey, frozen, store.Any)
+		w.store = &store.Memory{}
+		w.runner.Store = w.store
+		_, err := w.store.Put(t.Context(), versionOneKey, frozen, store.Any)
 		w.must(err)
 		w.deploy("host", w.stacks["host"].body)
-		w.expect(w.sweep(), oneOfEach...)
+		for range 2 {
+			w.expect(w.sweep(), oneOfEach...)
+		}
+		if kept, _, _ := w.store.Get(t.Context(), versionOneKey); !bytes.Equal(kept, frozen) {
+			t.Error("it was written to")
+		}
 	})
 }
 
@@ -273,6 +283,33 @@ Resources:
 		}
 		if len(c.Findings) != 4 {
 			t.Errorf("%d findings, want two diverged instances, a host and a stale reference", len(c.Findings))
+		}
+	})
+}
+
+// This is the architecture page's recipe: all that a check needs is in its one value.
+func TestACheckOfOneValue(t *testing.T) {
+	const kind = drift.Kind("untagged")
+	untagged := check.Check{
+		Name: "untagged", Kinds: []check.Kind{{Name: kind}},
+		Detected: func(env check.Env, place drift.Place, rows []drift.Resource, out *check.Outcome) {
+			for _, row := range rows {
+				row.Expected = `{"Tags":{"team":"web"}}`
+				out.Found(judge.Documents(env.Masker, place, kind, row))
+			}
+			out.Covered(place)
+		},
+	}
+	scenario(t, "sees rows, judges documents and resolves", func(t *testing.T, w *world) {
+		w.runner.Checks = check.List{untagged}
+		place := w.deploy("app", bare).subject().Place
+		night := func(actual string) *check.Conclusion {
+			return w.conclude(stored(w, w.runner.Detected(place, []drift.Resource{{LogicalID: "Topic", Type: "AWS::SNS::Topic", Actual: actual}})))
+		}
+		f := w.expect(night(`{"Tags":{"team":"api"}}`), "low untagged /Tags/team")
+		c := night(`{"Tags":{"team":"web"}}`)
+		if w.expect(c); !w.runner.Checks.Clears(c.Coverage(place.StackID), &f) || !slices.Equal(w.runner.Checks.Names(), []drift.Check{"untagged"}) {
+			t.Errorf("coverage is %+v", c.Coverage(place.StackID))
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package check
+package references
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"driftsweep/internal/cfn/template"
-	"driftsweep/internal/cloud"
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
 )
@@ -19,7 +19,7 @@ type reference struct {
 	Path     string `json:"path"`
 	// Parameter names the SSM-typed parameter. It is empty for a dynamic reference.
 	Parameter string `json:"parameter,omitempty"`
-	// Idle means that the entry must exist but its value goes into nothing.
+	// Idle means that the entry must exist, but a new value is no finding.
 	Idle bool `json:"idle,omitempty"`
 }
 
@@ -28,8 +28,10 @@ var (
 	dynamicReference = regexp.MustCompile(`\{\{resolve:(?:ssm:|ssm-secure:|(\x00))([^{}]*)(\}\})?`)
 	// selectorForm's group is the name or ARN, without a version or label.
 	selectorForm = regexp.MustCompile(`^((?:arn:[a-z-]+:ssm:[a-z0-9-]+:\d{12}:parameter)?[\w./-]+)(?::[\w.-]+)?$`)
-	// notOurs matches AWS's public parameters and the CDK's bootstrap version, which move on by design.
-	notOurs = regexp.MustCompile(`(^|:parameter)/?(aws/|cdk-bootstrap/[^/]+/version($|:))`)
+	public       = regexp.MustCompile(`(^|:parameter)/?aws/`)
+	// movesOn matches AWS's public parameters and the CDK's bootstrap version. They take new values by design,
+	// but a deployment still fails without them.
+	movesOn = regexp.MustCompile(`(^|:parameter)/?(aws/|cdk-bootstrap/[^/]+/version($|:))`)
 )
 
 // entry is the name or ARN of the entry, without a version or label.
@@ -46,18 +48,14 @@ func (r reference) pinned() bool {
 }
 
 // floats reports whether this is a dynamic reference that takes a new value with each deployment.
-func (r reference) floats() bool { return r.Parameter == "" && !r.pinned() }
+func (r reference) floats() bool { return r.Parameter == "" && !r.pinned() && !r.Idle }
 
-// entryKey identifies an entry across accounts, whether it is given by name or by ARN.
-func entryKey(account, region, entry string) string {
+// EntryKey identifies an entry across accounts, whether it is given by name or by ARN.
+func EntryKey(account, region, entry string) string {
 	if arn, ok := drift.ParseARN(entry); ok {
 		account, region, entry = arn.Account, arn.Region, strings.TrimPrefix(arn.Resource, "parameter")
 	}
 	return account + "/" + region + "/" + strings.TrimPrefix(entry, "/")
-}
-
-func readsValue(declaration *template.Node) bool {
-	return strings.HasPrefix(declaration.Get("Type").Value(), "AWS::SSM::Parameter::Value<")
 }
 
 // referenceList gathers a template's references, and the paths of those that cannot be worked out.
@@ -66,17 +64,19 @@ type referenceList struct {
 	unsure []string
 }
 
-func findReferences(t template.Template, env template.Environment, given []cloud.Parameter) (found []reference, unsure []string, err error) {
+func findReferences(region *check.Region, source *check.Source) (found []reference, unsure []string, err error) {
+	t, env := source.Template, source.Environment()
+	env.Exports = region.Exports
 	var list referenceList
 	evaluator := template.NewEvaluator(t, env)
 	eachLiveValue(t, evaluator, list.scan)
-	for _, p := range given {
+	for _, p := range source.Parameters {
 		declaration := t.Get("Parameters", p.Key)
-		if !strings.HasPrefix(declaration.Get("Type").Value(), "AWS::SSM::Parameter::") || notOurs.MatchString(p.Value) {
+		if !strings.HasPrefix(declaration.Get("Type").Value(), "AWS::SSM::Parameter::") {
 			continue
 		}
-		idle := !readsValue(declaration) || !evaluator.Used(p.Key) && mentions(t, p.Key)
-		r := reference{Selector: p.Value, Path: pathOf("Parameters", p.Key), Parameter: p.Key, Idle: idle}
+		idle := !check.ReadsEntry(declaration) || !evaluator.Used(p.Key) && mentions(t, p.Key)
+		r := reference{Selector: p.Value, Path: check.PathOf("Parameters", p.Key), Parameter: p.Key, Idle: idle}
 		list.add(r, !declaration.Get("NoEcho").True())
 	}
 	slices.SortFunc(list.found, func(a, b reference) int {
@@ -108,18 +108,25 @@ func (l *referenceList) scan(path []string, value *template.Node, certain bool) 
 	for _, phrase := range template.Phrases(value) {
 		for _, match := range dynamicReference.FindAllStringSubmatch(phrase.Text, -1) {
 			unknownService, selector, closed := match[1] != "", match[2], match[3] != ""
-			r := reference{Selector: selector, Path: mask.Text(pathOf(slices.Concat(path, phrase.Path)...))}
+			r := reference{Selector: selector, Path: mask.Text(check.PathOf(slices.Concat(path, phrase.Path)...))}
 			l.add(r, certain && phrase.Certain && closed && !unknownService)
 		}
 	}
 }
 
 func (l *referenceList) add(r reference, certain bool) {
-	switch {
-	case notOurs.MatchString(r.Selector):
-	case certain && selectorForm.MatchString(r.Selector):
+	if r.Idle = r.Idle || movesOn.MatchString(r.Selector); certain && selectorForm.MatchString(r.Selector) {
 		l.found = append(l.found, r)
-	default:
+	} else {
 		l.unsure = append(l.unsure, r.Path)
 	}
+}
+
+// Entries lists the entries that a stack reads, by EntryKey.
+func Entries(r *check.Region, source *check.Source) (keys []string, err error) {
+	found, _, err := findReferences(r, source)
+	for _, reference := range found {
+		keys = append(keys, EntryKey(r.Account, r.Name, reference.entry()))
+	}
+	return slices.Compact(keys), err
 }

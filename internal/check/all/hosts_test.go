@@ -1,4 +1,4 @@
-package check
+package all
 
 import (
 	"strings"
@@ -127,13 +127,13 @@ func TestUnappliedInit(t *testing.T) {
 		w.sweep()
 		w.deploy("app", server(rerun, fileA, fileB))
 		w.sweep()
-		w.examiner.Masker = mask.New([]byte("another"))
+		w.runner.Masker = mask.New([]byte("another"))
 		w.expect(w.sweep(), bUnapplied)
 	})
 }
 
 func TestHooks(t *testing.T) {
-	const script = "            /opt/reload.sh: {content: 'cfn-init -s x -r Web'}\n"
+	const script = "            /opt/reload.sh: {content: 'cfn-init -s app -r Web'}\n"
 	const stopped = "          services: {sysvinit: {cfn-hup: {ensureRunning: false}}}\n"
 	const windows = `            'c:\cfn\hooks.d\reload.conf':
               content: !Join ["", ["[reload]\r\ntriggers = post.update\r\npath = ` + watchInit + `\r\n",
@@ -187,4 +187,96 @@ func TestHooks(t *testing.T) {
 			t.Error("a rule that accepted the hook's installation no longer applies")
 		}
 	})
+}
+
+// launched is a group whose hosts come from a launch template or launch configuration named Web.
+func launched(launcher, policy, userData string, files ...string) string {
+	body := strings.Replace(server(userData, files...), hostType, launcher, 1)
+	uses := "LaunchConfigurationName: !Ref Web"
+	if launcher == "AWS::EC2::LaunchTemplate" {
+		body = strings.Replace(body, "      UserData:", "      LaunchTemplateData:\n        UserData:", 1)
+		uses = "LaunchTemplate: {LaunchTemplateId: !Ref Web, Version: !GetAtt Web.LatestVersionNumber}"
+	}
+	return body + "  Group: {Type: 'AWS::AutoScaling::AutoScalingGroup', UpdatePolicy: {" + policy + "}, Properties: {" + uses + "}}\n"
+}
+
+func TestInitOfAGroup(t *testing.T) {
+	const rolling = "AutoScalingRollingUpdate: {MaxBatchSize: 1}"
+	for _, launcher := range []string{"AWS::EC2::LaunchTemplate", "AWS::AutoScaling::LaunchConfiguration"} {
+		scenario(t, launcher+" needs a rolling update", func(t *testing.T, w *world) {
+			w.deploy("app", launched(launcher, rolling, rerun, fileA))
+			w.expect(w.sweep())
+			w.deploy("app", launched(launcher, rolling, rerun, fileA, fileB))
+			f := w.expect(w.sweep(), bUnapplied)
+			if f.ResourceType != launcher || !strings.Contains(f.Detail, "no rolling update") {
+				t.Errorf("finding = %+v", f)
+			}
+			w.deploy("app", launched(launcher, rolling, rerun+" # v2", fileA, fileB))
+			c := w.sweep()
+			w.expect(c)
+			w.expectClears(c, f, true)
+		})
+		scenario(t, launcher+" without an update policy", func(_ *testing.T, w *world) {
+			w.deploy("app", launched(launcher, "", rerun, fileA))
+			w.sweep()
+			w.deploy("app", launched(launcher, "", rerun+" # v2", fileA))
+			w.expect(w.sweep())
+			w.deploy("app", launched(launcher, "", rerun+" # v3", fileA, fileB)).resources[0].PhysicalID = "replaced"
+			w.expect(w.sweep(), bUnapplied)
+		})
+		scenario(t, launcher+" with a hook, or with no hosts", func(_ *testing.T, w *world) {
+			for _, more := range []string{"", fileB} {
+				w.deploy("hooked", launched(launcher, "", rerun, goodHook, more))
+				unused, _, _ := strings.Cut(launched(launcher, "", rerun, fileA, more), "  Group:")
+				w.deploy("unused", unused)
+				w.expect(w.sweep())
+			}
+		})
+	}
+}
+
+func TestWhatACommandLineApplies(t *testing.T) {
+	body := func(options, hookOptions, version string) string {
+		hook := ""
+		if hookOptions != "" {
+			hook = hookFile(hookText("post.update", "Resources.Holder.Metadata", "cfn-init "+hookOptions))
+		}
+		return strings.ReplaceAll(`
+Resources:
+  Web: {Type: "AWS::EC2::Instance", Properties: {UserData: {Fn::Base64: !Sub "cfn-init `+options+` && cfn-signal -r Other"}}}
+  Holder:
+    Type: AWS::CloudFormation::WaitConditionHandle
+    Metadata:
+      AWS::CloudFormation::Init:
+        configSets: {default: [app], all: [{ConfigSet: default}, agent], agent: agent}
+        unused: {files: {/unused: {content: VERSION}}}
+        agent: {files: {/agent: {content: VERSION}}}
+        app:
+          files:
+            /app: {content: VERSION}
+`, "VERSION", version) + hook
+	}
+	const at = " /Resources/Holder" + initPath
+	const app, agent, unused = at + "/app/files/app", at + "/agent/files/agent", at + "/unused/files/unused"
+	for name, c := range map[string]struct{ options, hook, want string }{
+		"another resource's default set": {"-s ${AWS::StackName} -r Holder", "", app},
+		"sets within sets":               {`--stack=${AWS::StackId} \\\n --configsets all --resource=Holder`, "", agent + app},
+		"two sets":                       {"-c default,agent -v -r Holder", "", agent + app},
+		"sets from a variable":           {"-r Holder -c $SETS", "", agent + app + unused},
+		"another stack":                  {"-r Holder --stack shared", "", ""},
+		"a hook for every set":           {"-r Holder -c all", "-r Holder -c all", ""},
+		"a hook for one set":             {"-r Holder -c all", "-r Holder -c agent", app},
+		"a hook for another stack":       {"-r Holder", "-r Holder -s shared", app},
+	} {
+		scenario(t, name, func(_ *testing.T, w *world) {
+			w.deploy("app", body(c.options, c.hook, "one"))
+			w.expect(w.sweep())
+			w.deploy("app", body(c.options, c.hook, "two"))
+			if c.want == "" {
+				w.expect(w.sweep())
+			} else {
+				w.expect(w.sweep(), "medium unapplied-init"+c.want)
+			}
+		})
+	}
 }

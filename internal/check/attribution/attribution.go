@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"driftsweep/internal/clock"
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
@@ -27,9 +27,40 @@ const (
 	history            = 90 * 24 * time.Hour
 )
 
+// Check is attribution.
+var Check = check.Check{
+	Name: "attribution",
+	Probes: func(ctx context.Context, aws cloud.Provider, account, region, absent string) []error {
+		_, _, err := aws.Lookups(account, region).Events(ctx, cloud.EventQuery{ResourceName: absent}, "")
+		return []error{err}
+	},
+	Explain: explain,
+}
+
+// explain looks up the findings that are news. The worst go first, and each grave finding brings time for itself.
+func explain(ctx context.Context, s *check.Sweep, findings []drift.Finding) {
+	const perGraveFinding = 2 * time.Second
+	var suspects []Suspect
+	budget := s.Leisure
+	for i := range findings {
+		f := &findings[i]
+		if kind, _ := s.Checks.Kind(f.Kind); f.State != drift.Known && f.ChangedBy == nil && kind.Culprit != nil {
+			suspects = append(suspects, Suspect{Finding: f, Culprit: kind.Culprit(f), Since: s.Since(f)})
+			if f.Severity.Rank() >= drift.High.Rank() {
+				budget += perGraveFinding
+			}
+		}
+	}
+	ctx, cancel := s.Lookups(ctx, budget)
+	defer cancel()
+	s.Notes = Attribute(ctx, s.Cloud, s.Clock.Now(), suspects)
+}
+
 // Suspect is a finding to attribute.
 type Suspect struct {
 	Finding *drift.Finding
+	// Culprit is nil for what an ordinary deployment brought about, or failed to.
+	Culprit *check.Culprit
 	// Since is when the resource was last known to be clean, or zero if it never was.
 	Since time.Time
 }
@@ -41,6 +72,7 @@ type trail struct{ account, region string }
 type search struct {
 	trail
 	findings []*drift.Finding
+	culprit  check.Culprit
 	query    cloud.EventQuery
 	missed   miss
 }
@@ -57,11 +89,9 @@ const (
 )
 
 // Attribute sets ChangedBy or ChangedByNote on the suspects whose kind has a culprit, worst first.
-// It stops at until, and returns one note for each reason that kept it from looking.
-func Attribute(ctx context.Context, provider cloud.Provider, clk clock.Clock, suspects []Suspect, until time.Time) []drift.Note {
-	ctx, cancel := clk.Until(ctx, until)
-	defer cancel()
-	searches := plan(suspects, clk.Now())
+// It stops when ctx ends, and returns one note for each reason that kept it from looking.
+func Attribute(ctx context.Context, provider cloud.Provider, now time.Time, suspects []Suspect) []drift.Note {
+	searches := plan(suspects, now)
 	markUnreachable(ctx, provider, searches)
 	byTrail := allot(searches)
 	parallel.Each(byTrail, regionsAtOnce, func(_ int, inTrail []*search) {
@@ -78,7 +108,7 @@ func Attribute(ctx context.Context, provider cloud.Provider, clk clock.Clock, su
 }
 
 func plan(suspects []Suspect, now time.Time) []*search {
-	suspects = slices.DeleteFunc(slices.Clone(suspects), func(s Suspect) bool { return !hasCulprit(s.Finding) })
+	suspects = slices.DeleteFunc(slices.Clone(suspects), func(s Suspect) bool { return s.Culprit == nil })
 	slices.SortStableFunc(suspects, func(a, b Suspect) int {
 		return cmp.Or(b.Finding.Severity.Rank()-a.Finding.Severity.Rank(), cmp.Compare(a.Finding.ID, b.Finding.ID))
 	})
@@ -90,12 +120,12 @@ func plan(suspects []Suspect, now time.Time) []*search {
 			f.ChangedByNote = "not looked up: the resource's name or place is not known"
 			continue
 		}
-		s := &search{trail: trailOf(f), query: cloud.EventQuery{From: now.Add(-history), To: now}}
+		s := &search{trail: trailOf(f, suspect.Culprit.Shared), culprit: *suspect.Culprit, query: cloud.EventQuery{From: now.Add(-history), To: now}}
 		if suspect.Since.After(s.query.From) && suspect.Since.Before(now) {
 			s.query.From = suspect.Since
 		}
 		key := fmt.Sprint(s.trail, f.Kind, f.PhysicalID)
-		if earlier := shared[key]; earlier != nil && isReference(f) && !earlier.query.From.After(s.query.From) {
+		if earlier := shared[key]; earlier != nil && s.culprit.Shared && !earlier.query.From.After(s.query.From) {
 			s = earlier
 		} else {
 			shared[key], searches = s, append(searches, s)

@@ -1,4 +1,4 @@
-package check
+package diverged
 
 import (
 	"fmt"
@@ -6,33 +6,25 @@ import (
 	"strings"
 
 	"driftsweep/internal/cfn/template"
+	"driftsweep/internal/check"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
 )
 
 const (
-	absent = "null"
 	// maxDifferences and maxShown keep an instance with a wholly different template from flooding a report.
 	maxDifferences = 25
 	maxShown       = 1000
 )
 
 // outline reduces a template to what can be stored: hashes of everything, and the text of what is not secret.
-func (e *Examiner) outline(t template.Template) *template.Outline {
+func outline(e check.Env, t template.Template) *template.Outline {
 	outliner := template.Outliner{
 		Hash:   func(text string) string { return e.Masker.Hash(text) },
-		Key:    e.safeKey,
+		Key:    e.SafeKey,
 		Hidden: mask.Placeholder,
 	}
 	return outliner.Outline(t.Node, censor(t))
-}
-
-// safeKey masks a secret in a map's key, and keeps two masked keys apart.
-func (e *Examiner) safeKey(key string) string {
-	if shown := mask.Text(key); shown != key {
-		return shown + "#" + e.Masker.Hash(key)
-	}
-	return key
 }
 
 // censor copies the parts of a template that may be shown. Defaults, mappings, conditions, outputs
@@ -79,10 +71,10 @@ func only(source *template.Node, keys ...string) *template.Node {
 }
 
 // templateDifferences compares an instance's template with its StackSet's, worst first.
-func (e *Examiner) templateDifferences(set, instance *template.Outline) []drift.Difference {
+func templateDifferences(e check.Env, set, instance *template.Outline) []drift.Difference {
 	var differences []drift.Difference
 	for _, change := range template.Compare(set, instance) {
-		differences = append(differences, e.templateDifference(change))
+		differences = append(differences, templateDifference(e, change))
 	}
 	slices.SortStableFunc(differences, func(a, b drift.Difference) int { return b.Severity.Rank() - a.Severity.Rank() })
 	if len(differences) <= maxDifferences {
@@ -92,12 +84,12 @@ func (e *Examiner) templateDifferences(set, instance *template.Outline) []drift.
 	return append(differences[:maxDifferences-1:maxDifferences-1], drift.Difference{
 		Path: "/", Type: drift.NotEqual, Cut: true,
 		Expected: "the StackSet's template", Actual: fmt.Sprintf("%d more differences", len(rest)),
-		Severity: rest[0].Severity, Why: rest[0].Why, Fingerprint: e.Masker.Hash(fingerprints(rest)...),
+		Severity: rest[0].Severity, Why: rest[0].Why, Fingerprint: e.Masker.Hash(check.Fingerprints(rest)...),
 	})
 }
 
-func (e *Examiner) templateDifference(change template.Change) drift.Difference {
-	d := drift.Difference{Path: pathOf(change.Path...), Type: differenceType(change.Before != nil, change.After != nil)}
+func templateDifference(e check.Env, change template.Change) drift.Difference {
+	d := drift.Difference{Path: check.PathOf(change.Path...), Type: check.DifferenceType(change.Before != nil, change.After != nil)}
 	expected, actual := change.Before.Text(), change.After.Text()
 	d.Expected, d.Actual = mask.Excerpt(expected, actual, maxShown)
 	d.Cut = d.Expected != expected || d.Actual != actual
@@ -116,37 +108,10 @@ func rateChange(change template.Change) (drift.Severity, string) {
 		return drift.Medium, "lacks a resource that its StackSet deploys"
 	case wholeResource && change.Before == nil:
 		return drift.Medium, "has a resource that its StackSet does not deploy"
-	case path[0] == "Resources" && (path[2] != "Metadata" || path[3] == initKey):
+	case path[0] == "Resources" && (path[2] != "Metadata" || path[3] == "AWS::CloudFormation::Init"):
 		return drift.Medium, "a resource is not defined as in the StackSet"
 	case path[0] == "Conditions" || path[0] == "Mappings":
 		return drift.Medium, "the template's conditions or mappings are not the StackSet's"
 	}
 	return drift.Low, "the template differs from the StackSet's outside its resources' settings"
-}
-
-func differenceType(before, after bool) string {
-	switch {
-	case !before:
-		return drift.Add
-	case !after:
-		return drift.Remove
-	}
-	return drift.NotEqual
-}
-
-// pathOf joins steps for people to read, so a file's path among them stays as it is written.
-func pathOf(steps ...string) string {
-	var path strings.Builder
-	for _, step := range steps {
-		path.WriteString("/" + strings.TrimPrefix(step, "/"))
-	}
-	return path.String()
-}
-
-func fingerprints(differences []drift.Difference) []string {
-	prints := make([]string, len(differences))
-	for i, d := range differences {
-		prints[i] = d.Fingerprint
-	}
-	return prints
 }

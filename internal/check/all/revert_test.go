@@ -1,4 +1,4 @@
-package advice
+package all
 
 import (
 	"os/exec"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/report/advice"
 )
 
 func TestAPasteShowsTheFinishedChangeSetAndExecutesNothing(t *testing.T) {
@@ -14,7 +15,7 @@ func TestAPasteShowsTheFinishedChangeSetAndExecutesNothing(t *testing.T) {
 		t.Skip("there is no POSIX shell")
 	}
 	paste := []string{`PATH=; aws() { echo "$2"; }`}
-	for _, s := range revertModified(finding(drift.Modified)) {
+	for _, s := range advice.Modified(finding(drift.Modified)) {
 		paste = append(paste, s.Commands...)
 	}
 	script := strings.Join(paste, "\n")

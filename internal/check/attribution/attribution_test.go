@@ -12,7 +12,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"driftsweep/internal/clock"
+	"driftsweep/internal/check"
+	"driftsweep/internal/check/detection"
+	"driftsweep/internal/check/diverged"
+	"driftsweep/internal/check/references"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 )
@@ -95,9 +98,11 @@ func finding(kind drift.Kind, resourceType, id string, paths ...string) *drift.F
 func attribute(t *testing.T, c *fakeCloud, limit time.Duration, findings ...*drift.Finding) []drift.Note {
 	var suspects []Suspect
 	for _, f := range findings {
-		suspects = append(suspects, Suspect{Finding: f, Since: time.Now().Add(-12 * time.Hour)})
+		suspects = append(suspects, Suspect{Finding: f, Culprit: culpritOf(f), Since: time.Now().Add(-12 * time.Hour)})
 	}
-	return Attribute(t.Context(), c, clock.Clock{}, suspects, time.Now().Add(limit))
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	defer cancel()
+	return Attribute(ctx, c, time.Now(), suspects)
 }
 
 func TestWhichEventIsBlamed(t *testing.T) {
@@ -112,22 +117,24 @@ func TestWhichEventIsBlamed(t *testing.T) {
 		where, service, want string
 		actions              []string
 	}{
-		"the one that fits":    {versioning(), "eu-west-1 b", "s3", "PutBucketVersioning", []string{"PutBucketTagging", "PutBucketCors", "PutBucketVersioning"}},
-		"else the newest":      {versioning(), "eu-west-1 b", "s3", "PutBucketCors", []string{"PutBucketCors", "PutBucketAcl"}},
-		"tags":                 {bucket(drift.Modified, "/Tags/0/Value"), "eu-west-1 b", "s3", "PutBucketTagging", []string{"PutBucketCors", "PutBucketTagging"}},
-		"a deletion":           {bucket(drift.Deleted), "eu-west-1 b", "s3", "DeleteBucket", []string{"DeleteBucketPolicy", "DeleteBucket"}},
-		"no deletion":          {bucket(drift.Deleted), "eu-west-1 b", "s3", "", []string{"DeleteBucketPolicy", "PutBucketAcl"}},
-		"a namesake elsewhere": {versioning(), "eu-west-1 b", "lambda", "", []string{"UpdateFunctionCode20150331v2"}},
-		"mere use":             {finding(drift.Modified, "EC2::SecurityGroup", "sg-1", "/SecurityGroupIngress/0"), "eu-west-1 sg-1", "ec2", "", []string{"RunInstances", "CreateNetworkInterface"}},
-		"a global service":     {finding(drift.Modified, "IAM::Role", "r", "/Policies/0"), "us-east-1 r", "iam", "PutRolePolicy", []string{"PutRolePolicy"}},
-		"a queue by ARN":       {finding(drift.Deleted, "SQS::Queue", queue), "eu-west-1 arn:aws:sqs:eu-west-1:111111111111:jobs", "sqs", "DeleteQueue", []string{"DeleteQueue"}},
-		"a queue by name":      {finding(drift.Deleted, "SQS::Queue", queue), "eu-west-1 jobs", "sqs", "DeleteQueue", []string{"DeleteQueue"}},
-		"an entry by ARN":      {finding(drift.MissingReference, "SSM::Parameter", "/a/b"), "eu-west-1 arn:aws:ssm:eu-west-1:111111111111:parameter/a/b", "ssm", "DeleteParameters", []string{"DeleteParameters"}},
-		"a direct update":      {finding(drift.DivergedInstance, "CloudFormation::Stack", stack), "eu-west-1 app", "cloudformation", "UpdateStack", []string{"DetectStackDrift", "UpdateStack"}},
+		"the one that fits":     {versioning(), "eu-west-1 b", "s3", "PutBucketVersioning", []string{"PutBucketTagging", "PutBucketCors", "PutBucketVersioning"}},
+		"else the newest":       {versioning(), "eu-west-1 b", "s3", "PutBucketCors", []string{"PutBucketCors", "PutBucketAcl"}},
+		"tags":                  {bucket(drift.Modified, "/Tags/0/Value"), "eu-west-1 b", "s3", "PutBucketTagging", []string{"PutBucketCors", "PutBucketTagging"}},
+		"a deletion":            {bucket(drift.Deleted), "eu-west-1 b", "s3", "DeleteBucket", []string{"DeleteBucketPolicy", "DeleteBucket"}},
+		"no deletion":           {bucket(drift.Deleted), "eu-west-1 b", "s3", "", []string{"DeleteBucketPolicy", "PutBucketAcl"}},
+		"a namesake elsewhere":  {versioning(), "eu-west-1 b", "lambda", "", []string{"UpdateFunctionCode20150331v2"}},
+		"mere use":              {finding(drift.Modified, "EC2::SecurityGroup", "sg-1", "/SecurityGroupIngress/0"), "eu-west-1 sg-1", "ec2", "", []string{"RunInstances", "CreateNetworkInterface"}},
+		"a global service":      {finding(drift.Modified, "IAM::Role", "r", "/Policies/0"), "us-east-1 r", "iam", "PutRolePolicy", []string{"PutRolePolicy"}},
+		"a queue by ARN":        {finding(drift.Deleted, "SQS::Queue", queue), "eu-west-1 arn:aws:sqs:eu-west-1:111111111111:jobs", "sqs", "DeleteQueue", []string{"DeleteQueue"}},
+		"a queue by name":       {finding(drift.Deleted, "SQS::Queue", queue), "eu-west-1 jobs", "sqs", "DeleteQueue", []string{"DeleteQueue"}},
+		"an entry by ARN":       {finding(drift.MissingReference, "SSM::Parameter", "/a/b"), "eu-west-1 arn:aws:ssm:eu-west-1:111111111111:parameter/a/b", "ssm", "DeleteParameters", []string{"DeleteParameters"}},
+		"a secret with slashes": {finding(drift.Deleted, "SecretsManager::Secret", "arn:aws:secretsmanager:eu-west-1:111111111111:secret:prod/db/main-a1B2c3"), "eu-west-1 prod/db/main", "secretsmanager", "DeleteSecret", []string{"DeleteSecret"}},
+		"a caller who poses as CloudFormation": {finding(drift.Deleted, "SQS::Queue", "q"), "eu-west-1 q", "sqs", "DeleteQueue",
+			[]string{`DeleteQueue {"userAgent": "cloudformation.amazonaws.com", "sourceIPAddress": "cloudformation.amazonaws.com", "userIdentity": {"arn": "` + alice + `"}}`}},
+		"a direct update": {finding(drift.DivergedInstance, "CloudFormation::Stack", stack), "eu-west-1 app", "cloudformation", "UpdateStack", []string{"DetectStackDrift", "UpdateStack"}},
 		"not a culprit": {versioning(), "eu-west-1 b", "s3", "", []string{
 			`PutBucketVersioning {"errorCode": "AccessDenied"}`, `PutBucketVersioning {"readOnly": true}`, `PutBucketVersioning {`,
 			`PutBucketVersioning {"userIdentity": {"invokedBy": "cloudformation.amazonaws.com"}}`,
-			`PutBucketVersioning {"userIdentity": {"arn": "arn:aws:sts::1:assumed-role/stacksets-exec-1/x"}}`,
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -150,8 +157,8 @@ func TestWhatIsKept(t *testing.T) {
 			Principal: alice, Action: "DeleteRole", Time: time.Now().Add(-time.Hour).UTC(),
 			Link: "https://console.aws.amazon.com/cloudtrailv2/home?region=us-east-1#/events/id-DeleteRole",
 		}
-		suspects := []Suspect{{Finding: f}, {Finding: clean, Since: time.Now().Add(-time.Minute)}}
-		Attribute(t.Context(), trailWith("us-east-1 r", "iam", "DeleteRole"), clock.Clock{}, suspects, time.Now().Add(time.Hour))
+		suspects := []Suspect{{Finding: f, Culprit: culpritOf(f)}, {Finding: clean, Culprit: culpritOf(clean), Since: time.Now().Add(-time.Minute)}}
+		Attribute(t.Context(), trailWith("us-east-1 r", "iam", "DeleteRole"), time.Now(), suspects)
 		kept, err := json.Marshal(f)
 		if err != nil || f.ChangedBy == nil || *f.ChangedBy != want || strings.Contains(string(kept), "hunter2") {
 			t.Errorf("finding = %s (%v)", kept, err)
@@ -222,4 +229,11 @@ func TestLookupsThatAreSpared(t *testing.T) {
 			t.Errorf("%d lookups gave %q", c.lookups, busy.ChangedByNote)
 		}
 	})
+}
+
+func culpritOf(f *drift.Finding) *check.Culprit {
+	if kind, _ := (check.List{detection.Check, diverged.Check, references.Check}).Kind(f.Kind); kind.Culprit != nil {
+		return kind.Culprit(f)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package check
+package all
 
 import (
 	"context"
@@ -12,6 +12,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"driftsweep/internal/cfn/template"
+	"driftsweep/internal/check"
+	"driftsweep/internal/check/bootstrap"
+	"driftsweep/internal/check/dependents"
+	"driftsweep/internal/check/detection"
+	"driftsweep/internal/check/diverged"
+	"driftsweep/internal/check/references"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
@@ -19,12 +26,35 @@ import (
 )
 
 const (
-	account   = "111111111111"
-	region    = "eu-west-1"
-	ledgerKey = "state/examined/" + account + "/" + region + ".json"
-	setID     = "baseline:1"
-	bare      = "Resources: {Topic: {Type: 'AWS::SNS::Topic'}}"
+	account       = "111111111111"
+	region        = "eu-west-1"
+	versionOneKey = "state/examined/" + account + "/" + region + ".json"
+	ledgerKey     = "state/examined/" + account + "/" + region + "/unapplied-init.json"
+	setID         = "baseline:1"
+	bare          = "Resources: {Topic: {Type: 'AWS::SNS::Topic'}}"
 )
+
+// What users see, and so what must not change.
+const (
+	hostType, entryType    = "AWS::EC2::Instance", "AWS::SSM::Parameter"
+	initPath, userDataPath = "/Metadata/AWS::CloudFormation::Init", "/Properties/UserData"
+	maxDifferences         = 25
+
+	noteStacksUnread     = "examine-stacks-unread"
+	noteTemplateUnread   = "examine-template-unread"
+	noteUnsettled        = "examine-unsettled"
+	noteMemoryUnreadable = "examine-memory-unreadable"
+	noteUnreachable      = "instance-unreachable"
+	noteNoBaseline       = "instance-template-uncompared"
+	noteOverridesUnread  = "instance-overrides-unread"
+	noteUnresolved       = "reference-unresolved"
+	noteEntriesUnread    = "reference-parameters-unread"
+	noteImportersUnread  = "dependents-unread"
+	deniedSuffix         = "-denied"
+)
+
+// templateChecks are those that read no live resource, which this world does not have.
+var templateChecks = check.List{detection.Check, diverged.Check, bootstrap.Check, references.Check, dependents.Check}
 
 var errDenied = &cloud.Error{Cause: cloud.Denied, Text: "not authorized"}
 
@@ -32,6 +62,8 @@ type fakeStack struct {
 	cloud.Stack
 	body      string
 	resources []cloud.StackResource
+	// unlisted is a resource that the list of them leaves out.
+	unlisted  string
 	instance  *cloud.Instance
 	overrides []cloud.Parameter
 }
@@ -40,7 +72,7 @@ type fakeStack struct {
 type world struct {
 	cloud.Provider
 	t         *testing.T
-	examiner  Examiner
+	runner    check.Runner
 	store     *store.Memory
 	stacks    map[string]*fakeStack
 	set       cloud.StackSetDetail
@@ -61,7 +93,7 @@ func scenario(t *testing.T, name string, test func(t *testing.T, w *world)) {
 				t: t, store: &store.Memory{}, stacks: map[string]*fakeStack{}, entries: map[string]cloud.SSMParameter{},
 				importers: map[string][]string{}, failing: map[string]error{}, calls: map[string]int{},
 			}
-			w.examiner = Examiner{Cloud: w, Store: w.store, Masker: mask.New([]byte("key"))}
+			w.runner = check.Runner{Checks: templateChecks, Env: check.Env{Cloud: w, Store: w.store, Masker: mask.New([]byte("key"))}}
 			test(t, w)
 		})
 	})
@@ -102,7 +134,16 @@ func (f fakeStacks) Describe(context.Context) (stacks []cloud.Stack, err error) 
 }
 
 func (f fakeStacks) Resources(_ context.Context, id string) ([]cloud.StackResource, error) {
-	return f.w.stacks[drift.PlaceOf(id).Stack].resources, f.w.call("Resources")
+	s := f.w.stacks[drift.PlaceOf(id).Stack]
+	resources := slices.Clone(s.resources)
+	if t, err := template.Parse(s.body); err == nil {
+		for id := range t.Get("Resources").All() {
+			if id != "Web" && id != s.unlisted {
+				resources = append(resources, cloud.StackResource{LogicalID: id, PhysicalID: id + "-1", Status: "CREATE_COMPLETE"})
+			}
+		}
+	}
+	return resources, f.w.call("Resources")
 }
 
 // Overrides relies on each instance's StackSet being named after its stack.
@@ -170,8 +211,8 @@ func (w *world) write(name, value string) {
 	w.entries[name] = cloud.SSMParameter{Type: "String", Value: value, Version: w.entries[name].Version + 1, ModifiedAt: time.Now()}
 }
 
-func (s *fakeStack) subject() Subject {
-	subject := Subject{Place: drift.PlaceOf(s.ID)}
+func (s *fakeStack) subject() check.Subject {
+	subject := check.Subject{Place: drift.PlaceOf(s.ID)}
 	if s.instance != nil {
 		subject.Place.StackSet, subject.StackSetID, subject.Instance = s.Name, setID, s.instance
 	}
@@ -179,12 +220,12 @@ func (s *fakeStack) subject() Subject {
 }
 
 // plan starts a sweep of the named stacks, or of all.
-func (w *world) plan(names ...string) Job {
+func (w *world) plan(names ...string) check.Job {
 	w.sweeps++
-	w.examiner.WorkPrefix, w.calls = fmt.Sprintf("work/%d/", w.sweeps), map[string]int{}
-	baseline, _, err := w.examiner.StackSet(w.t.Context(), drift.SetAdmin{}, cloud.StackSet{ID: setID, Name: "baseline"}, w.set)
+	w.runner.WorkPrefix, w.calls = fmt.Sprintf("work/%d/", w.sweeps), map[string]int{}
+	prepared, err := w.runner.StackSet(w.t.Context(), "baseline", w.set)
 	w.must(err)
-	job := Job{Account: account, Region: region, Baselines: map[string]Baseline{setID: baseline}}
+	job := check.Job{Account: account, Region: region, StackSets: map[string]check.Prepared{setID: prepared}}
 	for _, name := range slices.Sorted(maps.Keys(w.stacks)) {
 		if len(names) == 0 || slices.Contains(names, name) {
 			job.Subjects = append(job.Subjects, w.stacks[name].subject())
@@ -193,25 +234,25 @@ func (w *world) plan(names ...string) Job {
 	return stored(w, job)
 }
 
-func (w *world) examine(job Job) Result {
+func (w *world) examine(job check.Job) check.Result {
 	w.t.Helper()
-	result, done, err := w.examiner.Region(w.t.Context(), job, later())
+	result, done, err := w.runner.Region(w.t.Context(), job, check.Result{}, later())
 	if err != nil || !done {
 		w.t.Fatalf("Region: done = %v, error = %v", done, err)
 	}
 	return stored(w, result)
 }
 
-func (w *world) conclude(result Result, unreachable ...Subject) *Conclusion {
+func (w *world) conclude(result check.Result, unreachable ...check.Subject) *check.Conclusion {
 	w.t.Helper()
-	c, done, err := w.examiner.Conclude(w.t.Context(), []Result{{}, result}, unreachable, later())
+	c, done, err := w.runner.Conclude(w.t.Context(), check.Harvest{Results: []check.Result{{}, result}, Unreachable: unreachable, Until: later()})
 	if err != nil || !done {
 		w.t.Fatalf("Conclude: done = %v, error = %v", done, err)
 	}
 	return &c
 }
 
-func (w *world) sweep(names ...string) *Conclusion {
+func (w *world) sweep(names ...string) *check.Conclusion {
 	w.t.Helper()
 	return w.conclude(w.examine(w.plan(names...)))
 }
@@ -234,7 +275,7 @@ func (w *world) must(err error) {
 }
 
 // expect checks a conclusion against lines of "severity kind path..." and "note code", and returns its first finding.
-func (w *world) expect(c *Conclusion, want ...string) drift.Finding {
+func (w *world) expect(c *check.Conclusion, want ...string) drift.Finding {
 	w.t.Helper()
 	var got []string
 	for _, f := range c.Findings {
@@ -266,9 +307,17 @@ func (w *world) expectCalls(want map[string]int) {
 	}
 }
 
-func (w *world) expectClears(c *Conclusion, open drift.Finding, want bool) {
+func (w *world) expectClears(c *check.Conclusion, open drift.Finding, want bool) {
 	w.t.Helper()
-	if got := c.Clears(open); got != want {
+	if got := Checks.Clears(c.Coverage(open.StackID), &open); got != want {
 		w.t.Errorf("Clears(%s) = %v, want %v", open.Kind, got, want)
+	}
+}
+
+// expectGaps checks how many gaps of a stack make it partial.
+func (w *world) expectGaps(c *check.Conclusion, name string, want int) {
+	w.t.Helper()
+	if got := c.Coverage(w.stacks[name].ID).Unreadable; len(got) != want {
+		w.t.Errorf("%s has the gaps %+v, want %d", name, got, want)
 	}
 }
