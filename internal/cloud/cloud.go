@@ -22,6 +22,7 @@ type Provider interface {
 	Stacks(account, region string) Stacks
 	StackSets(admin drift.SetAdmin) StackSets
 	Lookups(account, region string) Lookups
+	Access(account, region string) Access
 }
 
 // Organization is an AWS organization's accounts.

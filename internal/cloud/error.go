@@ -13,7 +13,7 @@ const (
 	Transient
 	// Busy means that another operation holds the stack or StackSet.
 	Busy
-	// Gone means that the stack, StackSet or instance does not exist.
+	// Gone means that the stack, StackSet, instance or resource does not exist.
 	Gone
 	// NoSuchOperation means that the detection or operation does not exist.
 	NoSuchOperation

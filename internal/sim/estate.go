@@ -59,6 +59,9 @@ type Stack struct {
 	// Template is made up from the resources when empty.
 	Template  string
 	Resources []*Resource
+	// ByHand holds what was made outside any stack, such as a permission on one of this stack's functions.
+	// It is described as a template would, but only its own service knows of it.
+	ByHand []*Resource
 
 	// DetectionTime is how long a detection takes; zero means the server's default.
 	DetectionTime time.Duration

@@ -20,6 +20,14 @@ func callsPerSecond(r *request) float64 {
 	switch {
 	case r.Service == "cloudtrail":
 		return 2
+	case r.Service == "ec2":
+		return 20
+	case r.Service == "lambda":
+		return 15
+	case r.Service == "route53":
+		return 10
+	case r.Action == "GetTopicAttributes":
+		return 30
 	case r.Service != "cloudformation":
 		return 0
 	case r.Region == "ap-southeast-6":
@@ -41,6 +49,9 @@ func (s *Server) withinLimit(r *request) bool {
 	}
 	burst := max(1, rate*cmp.Or(s.options.Unknowns.BurstSeconds, 2))
 	key := budgetKey{place{r.Account, r.Region}, r.Action}
+	if r.Service == "route53" {
+		key = budgetKey{place{account: r.Account}, r.Service}
+	}
 	b := s.budgets[key]
 	if b == nil {
 		b = &budget{tokens: burst, at: r.now}

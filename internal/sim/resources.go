@@ -16,6 +16,14 @@ func (s *Server) resourcesOf(r *request) []string {
 		arn = "arn:" + partition(r.Region) + ":s3:::" + strings.Trim(r.http.URL.Path, "/")
 	case "sns":
 		arn = r.form.Get("TopicArn")
+	case "sqs":
+		arn = queueARN(r)
+	case "kms":
+		arn = fmt.Sprintf("arn:%s:kms:%s:%s:key/%s", partition(r.Region), r.Region, r.Account, r.input.KeyID)
+	case "lambda":
+		if strings.Contains(r.http.URL.Path, "/functions/") {
+			arn = functionARN(place{r.Account, r.Region}, r.function())
+		}
 	case "sts":
 		arn = r.form.Get("RoleArn")
 	case "states":

@@ -27,6 +27,9 @@ func newS3(buckets []string) http.Handler {
 // s3Action names the IAM action of a path-style request.
 func s3Action(r *http.Request) string {
 	_, key, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
+	if r.Method == http.MethodGet && r.URL.Query().Has("policy") {
+		return "GetBucketPolicy"
+	}
 	if key == "" {
 		return map[string]string{http.MethodGet: "ListBucket", http.MethodHead: "ListBucket", http.MethodPut: "CreateBucket"}[r.Method]
 	}

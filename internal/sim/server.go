@@ -35,6 +35,7 @@ type index struct {
 	stacks     map[place][]*Stack
 	stackByID  map[string]*Stack
 	parameters map[place]map[string]*Parameter
+	grants     map[place]*grants
 }
 
 // New serves the estate.
@@ -80,7 +81,7 @@ func (s *Server) Usage() map[string]Usage {
 func (s *Server) reindex() {
 	s.index = index{
 		accounts: map[string]*Account{}, stacks: map[place][]*Stack{},
-		stackByID: map[string]*Stack{}, parameters: map[place]map[string]*Parameter{},
+		stackByID: map[string]*Stack{}, parameters: map[place]map[string]*Parameter{}, grants: map[place]*grants{},
 	}
 	for _, a := range s.estate.Accounts {
 		s.index.accounts[a.ID] = a
@@ -178,7 +179,7 @@ type action func(*Server, *request) (any, *Fault)
 
 func (s *Server) dispatch(w http.ResponseWriter, r *request) {
 	elsewhere := map[string]http.Handler{"s3": s.s3, "states": s.options.StepFunctions}[r.Service]
-	if elsewhere != nil {
+	if elsewhere != nil && r.Action != "GetBucketPolicy" {
 		r.http.Body = io.NopCloser(bytes.NewReader(r.body))
 		elsewhere.ServeHTTP(w, r.http)
 		return
@@ -221,8 +222,13 @@ var actions = map[string]map[string]action{
 		"ListStackSetOperationResults":      (*Server).listOperationResults,
 		"StopStackSetOperation":             (*Server).stopOperation,
 	},
-	"sts": {"GetCallerIdentity": (*Server).getCallerIdentity, "AssumeRole": (*Server).assumeRole},
-	"sns": {"Publish": (*Server).publish, "ListSubscriptionsByTopic": (*Server).listSubscriptions},
+	"sts":     {"GetCallerIdentity": (*Server).getCallerIdentity, "AssumeRole": (*Server).assumeRole},
+	"sns":     {"Publish": (*Server).publish, "ListSubscriptionsByTopic": (*Server).listSubscriptions, "GetTopicAttributes": (*Server).getTopicAttributes},
+	"iam":     iamActions(),
+	"ec2":     {"DescribeSecurityGroups": (*Server).describeSecurityGroups},
+	"kms":     {"GetKeyPolicy": (*Server).getKeyPolicy},
+	"s3":      {"GetBucketPolicy": (*Server).getBucketPolicy},
+	"route53": {"ListHostedZonesByName": (*Server).listZonesByName, "ListResourceRecordSets": (*Server).listRecords},
 	"organizations": {
 		"DescribeOrganization":             (*Server).describeOrganization,
 		"ListAccounts":                     (*Server).listAccounts,
@@ -232,8 +238,8 @@ var actions = map[string]map[string]action{
 	"account":    {"ListRegions": (*Server).listRegions},
 	"ssm":        {"GetParameter": (*Server).getParameter, "GetParameters": (*Server).getParameters},
 	"cloudtrail": {"LookupEvents": (*Server).lookupEvents},
-	"lambda":     {"GetAccountSettings": (*Server).getAccountSettings},
-	"sqs":        {"SetQueueAttributes": (*Server).setQueueAttributes},
+	"lambda":     {"GetAccountSettings": (*Server).getAccountSettings, "GetPolicy": (*Server).getFunctionPolicy, "GetFunctionUrlConfig": (*Server).getFunctionURL},
+	"sqs":        {"SetQueueAttributes": (*Server).setQueueAttributes, "GetQueueAttributes": (*Server).getQueueAttributes},
 	"states": {
 		"StartExecution":    (*Server).startExecution,
 		"DescribeExecution": (*Server).describeExecution,

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,11 +42,12 @@ type jsonInput struct {
 	StatusFilter     string
 	Input            string
 	QueueURL         string
+	KeyID            string
 	Attributes       map[string]string
 }
 
 func (r *request) isQuery() bool {
-	return slices.Contains([]string{"cloudformation", "sts", "sns"}, r.Service)
+	return slices.Contains([]string{"cloudformation", "sts", "sns", "iam", "ec2"}, r.Service)
 }
 
 func parseRequest(h *http.Request) (*request, error) {
@@ -69,7 +71,7 @@ func parseRequest(h *http.Request) (*request, error) {
 		r.Action = r.form.Get("Action")
 	default:
 		target := h.Header.Get("X-Amz-Target")
-		r.Action = cmp.Or(target[strings.LastIndex(target, ".")+1:], restActions[strings.TrimSuffix(h.URL.Path, "/")])
+		r.Action = cmp.Or(target[strings.LastIndex(target, ".")+1:], restAction(h.URL.Path))
 		if len(r.body) > 0 {
 			err = json.Unmarshal(r.body, &r.input)
 		}
@@ -77,7 +79,32 @@ func parseRequest(h *http.Request) (*request, error) {
 	return r, err
 }
 
-var restActions = map[string]string{"/listRegions": "ListRegions", "/2016-08-19/account-settings": "GetAccountSettings"}
+var restActions = map[string]string{
+	"/listRegions":                   "ListRegions",
+	"/2016-08-19/account-settings":   "GetAccountSettings",
+	"/2015-03-31/functions/*/policy": "GetPolicy",
+	"/2021-10-31/functions/*/url":    "GetFunctionUrlConfig",
+	"/2013-04-01/hostedzonesbyname":  "ListHostedZonesByName",
+	"/2013-04-01/hostedzone/*/rrset": "ListResourceRecordSets",
+}
+
+func restAction(address string) string {
+	for pattern, action := range restActions {
+		if matched, _ := path.Match(pattern, strings.TrimSuffix(address, "/")); matched {
+			return action
+		}
+	}
+	return ""
+}
+
+// verbatim is a reply that is sent as it is.
+type verbatim []byte
+
+// wholeXML is for the services that put no envelope around a reply.
+func wholeXML(reply any) verbatim {
+	body, _ := xml.Marshal(reply)
+	return body
+}
 
 // members reads a Query protocol list.
 func (r *request) members(name string) []string {
@@ -89,6 +116,10 @@ func (r *request) members(name string) []string {
 }
 
 func writeReply(w http.ResponseWriter, r *request, reply any) {
+	if body, ok := reply.(verbatim); ok {
+		_, _ = w.Write(body)
+		return
+	}
 	if !r.isQuery() {
 		w.Header().Set("Content-Type", "application/x-amz-json-1.1")
 		_ = json.NewEncoder(w).Encode(reply)
@@ -104,9 +135,12 @@ const requestID = "00000000-0000-0000-0000-000000000000"
 
 func (s *Server) writeFault(w http.ResponseWriter, r *request, fault *Fault) {
 	code := fault.Code
-	usesJSON := !r.isQuery() && r.Service != "s3"
+	usesJSON := !r.isQuery() && r.Service != "s3" && r.Service != "route53"
 	if (code == "Throttling" || code == "AccessDenied") && (usesJSON || s.options.Unknowns.LongErrorCodes && r.isQuery()) {
 		code += "Exception"
+	}
+	if r.Service == "ec2" {
+		code = cmp.Or(map[string]string{"Throttling": "RequestLimitExceeded", "AccessDenied": "UnauthorizedOperation"}[fault.Code], fault.Code)
 	}
 	if usesJSON {
 		w.Header().Set("X-Amzn-ErrorType", code)
@@ -123,7 +157,9 @@ func (s *Server) writeFault(w http.ResponseWriter, r *request, fault *Fault) {
 		XMLName             xml.Name `xml:"Error"`
 		Type, Code, Message string
 	}{Type: "Sender", Code: code, Message: fault.Message})
-	if r.isQuery() {
+	if r.Service == "ec2" {
+		detail = fmt.Appendf(nil, "<Response><Errors>%s</Errors><RequestID>%s</RequestID></Response>", detail, requestID)
+	} else if r.Service != "s3" {
 		detail = fmt.Appendf(nil, "<ErrorResponse>%s<RequestId>%s</RequestId></ErrorResponse>", detail, requestID)
 	}
 	_, _ = w.Write(detail)

@@ -56,12 +56,14 @@ func causeOf(code, message string) cloud.Cause {
 	switch code {
 	case "AccessDenied", "AccessDeniedException", "AuthorizationError", "KMSAccessDenied", "UnauthorizedOperation":
 		return cloud.Denied
-	case "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch", "InvalidAccessKeyId",
+	case "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch", "AuthFailure", "InvalidAccessKeyId",
 		"ExpiredToken", "ExpiredTokenException":
 		return cloud.BadCredentials
 	case "OperationInProgressException":
 		return cloud.Busy
-	case "StackSetNotFoundException", "StackInstanceNotFoundException", "ExecutionDoesNotExist", "StateMachineDoesNotExist":
+	case "StackSetNotFoundException", "StackInstanceNotFoundException", "ExecutionDoesNotExist", "StateMachineDoesNotExist",
+		"NoSuchEntity", "NoSuchBucket", "NoSuchHostedZone", "NotFound", "NotFoundException", "ResourceNotFoundException",
+		"QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue", "InvalidGroup.NotFound":
 		return cloud.Gone
 	case "OperationNotFoundException":
 		return cloud.NoSuchOperation

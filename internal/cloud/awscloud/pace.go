@@ -24,6 +24,11 @@ type service struct {
 // services is keyed by the SDK's ServiceID. The limits leave most of a quota to its owner.
 var services = map[string]service{
 	"Account":       {perSecond: 4},
+	"EC2":           {perSecond: 10},
+	"KMS":           {perSecond: 20},
+	"Route 53":      {perSecond: 2, accountWide: true},
+	"S3":            {perSecond: 20},
+	"SQS":           {perSecond: 20},
 	"IAM":           {perSecond: 5, accountWide: true},
 	"Lambda":        {perSecond: rate.Inf},
 	"Organizations": {perSecond: 4},
@@ -41,6 +46,15 @@ func callsPerSecond(serviceID, operation, region string) rate.Limit {
 		if region != "ap-southeast-6" {
 			return 10
 		}
+	}
+	switch serviceID + ":" + operation {
+	case "Lambda:GetPolicy":
+		return 10
+	case "Lambda:GetFunctionUrlConfig":
+		// It shares 15 a second with most of Lambda's API, which deployments need.
+		return 7
+	case "SNS:GetTopicAttributes":
+		return 20
 	}
 	return cmp.Or(services[serviceID].perSecond, 2)
 }
