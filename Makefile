@@ -11,7 +11,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 test:
 	go test ./...
 
-verify: lint race workflow
+verify: lint test race workflow
 
 tools:
 	scripts/install-tools.sh
@@ -22,8 +22,11 @@ lint: tools
 	golangci-lint run ./...
 	$(TOOLS)/env/bin/python -c 'from cfnlint.runner import main; main()' template.yaml deploy/member-role.yaml deploy/canary.yaml
 
+# The packages that start goroutines or guard shared state.
+CONCURRENT = $(shell git grep -lE '"sync(/atomic)?"|/errgroup"|/parallel"|[[:space:]]go func' -- 'internal/*.go' ':!internal/e2e/workflow' ':!*browser_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+
 race:
-	go test -race ./...
+	go test -race $(CONCURRENT)
 
 # The scenarios spend most of their time waiting, so they can outnumber the cores.
 workflow: tools
@@ -34,6 +37,7 @@ faults:
 
 bench: tools
 	go test -tags verify -run '^$$' -bench 'SixtyStacks|PageOpen' -benchtime 1x -p 1 ./internal/e2e/workflow ./internal/report/format
+	go test -run '^$$' -bench . -benchtime 1x ./internal/notify/message
 	go test -tags bench -count 1 -timeout 60m -v -run '^TestBench' ./internal/e2e/rehearsal
 
 dist:

@@ -183,8 +183,16 @@ func outline(report *drift.Report) string {
 	return out.String()
 }
 
+func callsTo(server *sim.Server) (calls int) {
+	for _, usage := range server.Usage() {
+		calls += usage.Calls
+	}
+	return calls
+}
+
 func TestAnyStepCanBeKilledAfterAnyCall(t *testing.T) {
 	shape := Shape{Accounts: 1, Regions: 1, Stacks: 2, StackSets: 1, Drifted: 0.7, Fastest: 5 * time.Second, Slowest: 20 * time.Second, Seed: 3}
+	calls := 0
 	// sweepKilling kills the sweep's nth call, wherever that falls, and reports false if there were not that many.
 	sweepKilling := func(n int) (result string, killed bool) {
 		synctest.Test(t, func(t *testing.T) {
@@ -192,21 +200,22 @@ func TestAnyStepCanBeKilledAfterAnyCall(t *testing.T) {
 			server := sim.New(estate, sim.Options{})
 			deployment := &StandIn{Server: server, Env: OrgEnv(shape, 1, 25)}
 			deployment.Around = func(_ string, _ int, invoke Invocation) error {
-				left := n
-				for _, usage := range server.Usage() {
-					left -= usage.Calls
-				}
 				if killed || n == 0 {
 					return invoke(context.Background(), server)
 				}
-				err := killAfter(max(1, left), server, invoke)
+				err := killAfter(max(1, n-callsTo(server)), server, invoke)
 				killed = errors.Is(err, errKilled)
 				return err
 			}
 			if _, err := deployment.Sweep("sweep"); err != nil {
 				t.Fatalf("killed at call %d: %v", n, err)
 			}
+			if n == 0 {
+				calls = callsTo(server)
+			}
 			result = outline(reportOf(t, deployment, "sweep"))
+			// The next sweep shows what the record kept. It is spared.
+			deployment.Around = nil
 			if _, err := deployment.Sweep("next"); err != nil || reportOf(t, deployment, "next").Counts.New > 0 {
 				t.Errorf("killed at call %d: the next sweep has new findings, or failed: %v", n, err)
 			}
@@ -214,10 +223,13 @@ func TestAnyStepCanBeKilledAfterAnyCall(t *testing.T) {
 		return result, killed
 	}
 	want, _ := sweepKilling(0)
-	for n, killed := 1, true; killed && n <= 90; n++ {
+	for n, killed := 1, true; killed; n++ {
 		var got string
 		if got, killed = sweepKilling(n); got != want {
 			t.Fatalf("killed at call %d (-unharmed +killed):\n%s", n, cmp.Diff(want, got))
+		}
+		if !killed && n <= calls {
+			t.Fatalf("call %d of %d was never killed", n, calls)
 		}
 	}
 }
