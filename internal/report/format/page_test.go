@@ -37,7 +37,7 @@ func TestPageShowsTheSweep(t *testing.T) {
 	b.expect(texts("h1"), "Drift detected: 6 new, 4 changed (1 critical); 3 not fully checked; 1 resolved")
 	b.expect(matches, "12 findings in 9 groups")
 	b.expect(howMany("#trend g"), "14")
-	b.expect(texts("#map tbody tr:first-child > *"), "prod (111122223333)|4 C|✓|")
+	b.expect(texts("#map tbody tr:first-child > *"), "prod (111122223333)|1 C +3|✓|")
 	b.expect(howMany(".groups .body"), "1") // only the worst group is drawn in full
 	steps := sample.Night().Findings[0].NextSteps
 	b.expect(texts(".command pre"), steps[0].Commands[0]+"|"+steps[2].Commands[0])
@@ -71,7 +71,7 @@ func TestPageFilters(t *testing.T) {
 		{"region", "eu-west-1", "3 findings in 2 groups"},
 		{"stackSet", "baseline", "5 findings in 2 groups"},
 		{"text", "STAGING s3:*", "1 finding in 1 group"},
-		{"text", "nowhere", "No finding matches"},
+		{"text", "nowhere", "Nothing matches"},
 	} {
 		b.eval(choose(c.field, c.value))
 		b.expect(matches, c.want)
@@ -85,8 +85,8 @@ func TestPageFilters(t *testing.T) {
 func TestPageWorksByKeyboard(t *testing.T) {
 	b := newBrowser(t)
 	b.open(b.save(sample.Night()))
-	b.press(strings.Repeat(kb.Tab, 9)) // the skip link, the worst finding, six counts, the map
-	b.expect(`document.activeElement.ariaLabel`, "prod (111122223333), us-east-1: 4 findings, worst critical")
+	b.press(strings.Repeat(kb.Tab, 15)) // the skip link, the worst finding, six filters, six counts, the map
+	b.expect(`document.activeElement.ariaLabel`, "prod (111122223333), us-east-1: 1 critical and 3 less severe")
 	b.press(kb.ArrowDown + kb.Enter)
 	b.expect(matches, "2 findings in 2 groups")
 	b.press(kb.Enter)

@@ -55,8 +55,8 @@ func Target(t *drift.Target) string {
 // Aside is something that needs no action but limits what a sweep proves.
 type Aside struct {
 	Fact
-	// Places counts the targets or findings concerned.
-	Places int
+	// Targets are those that Lines is about, in its order. Suppressed findings have none.
+	Targets []*drift.Target
 	// Lines lists the particulars. It is a function because there may be one for every target.
 	Lines func(yield func(string) bool)
 }
@@ -80,7 +80,7 @@ func suppressed(findings []drift.Finding) Aside {
 	}
 	text := Count(len(findings), "finding") + " (" + Join(", ",
 		tally(by[drift.ByProof], "proved equivalent"), tally(by[drift.ByPreset], "by preset"), tally(by[drift.ByRule], "by your rules")) + ")"
-	return Aside{Fact{Label: SuppressedLabel, Text: text}, len(findings), func(yield func(string) bool) {
+	return Aside{Fact{Label: SuppressedLabel, Text: text}, nil, func(yield func(string) bool) {
 		for _, c := range group.Clusters(findings) {
 			e := NewEntry(c, &drift.Sweep{}, Brief())
 			line := Join("; ", e.Title, e.Where)
@@ -123,7 +123,7 @@ func aboutTargets(label string, targets []*drift.Target, text string, particular
 	if len(targets) == 0 {
 		return Aside{}
 	}
-	return Aside{Fact{Label: label, Text: text}, len(targets), func(yield func(string) bool) {
+	return Aside{Fact{Label: label, Text: text}, targets, func(yield func(string) bool) {
 		for _, t := range targets {
 			if !yield(Join(": ", Place(&t.Place), particulars(t))) {
 				return

@@ -28,24 +28,39 @@ function shared(a, b) {
   return [inA, inB];
 }
 
-function marked(words, unchanged) {
+const CUT = "…";
+
+// marked highlights the words that are not shared. Where a part runs into a cut, the two sides stop at different places,
+// so what follows the last shared word is no evidence of a change, unless there is no other.
+function marked(words, unchanged, endsInDoubt) {
   const runs = [];
   words.forEach((word, i) => {
     const changed = !unchanged.has(i);
     if (runs.at(-1)?.changed === changed) runs.at(-1).text += word;
     else runs.push({ changed, text: word });
   });
+  if (endsInDoubt && runs.length) runs.at(-1).changed = false;
   return runs.map((run) => (run.changed ? el("mark", "", run.text) : run.text));
 }
 
-function drawDifference(difference) {
-  const expected = tokens(difference.expected), actual = tokens(difference.actual);
-  const [inExpected, inActual] = shared(expected, actual);
+function compare(expectedText, actualText, runsIntoCut) {
+  const sides = [tokens(expectedText), tokens(actualText)], same = shared(...sides);
+  const changesEarlier = same.some((positions) => Math.max(-1, ...positions) >= positions.size);
+  return sides.map((words, i) => marked(words, same[i], runsIntoCut && changesEarlier));
+}
+
+// drawDifference compares a long document part by part. Its sides were cut at the same places.
+function drawDifference(difference, mayBeCut) {
+  const { expected, actual } = difference, isCut = mayBeCut && (expected + actual).includes(CUT);
+  let parts = [expected.split(CUT), actual.split(CUT)];
+  if (!isCut || parts[0].length !== parts[1].length) parts = [[expected], [actual]];
+  const last = parts[0].length - 1, sides = [[], []];
+  parts[0].forEach((part, i) => compare(part, parts[1][i], i < last).forEach((content, side) =>
+    sides[side].push(...content, i < last && el("span", "cut", CUT))));
   const side = (className, label, content) => el("div", "side " + className, el("h3", "", label), el("pre", "", content));
   return el("div", "difference",
     el("code", "path", difference.path),
     difference.note && el("span", "muted", ` (${difference.note})`),
-    el("div", "sides",
-      side("clean", "Expected", marked(expected, inExpected)),
-      side("critical", "Actual", marked(actual, inActual))));
+    el("div", "sides", side("clean", "Expected", sides[0]), side("critical", "Actual", sides[1])),
+    isCut && el("p", "muted legend", `This value is too long to show whole. ${CUT} stands for text that was cut.`));
 }

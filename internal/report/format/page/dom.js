@@ -38,22 +38,36 @@ function tone(severity) {
   return SEVERITIES.includes(severity) ? severity : "low";
 }
 
-// paged draws a list a page at a time, which keeps a report of any size quick to open.
-function paged(parent, items, size, draw) {
-  let shown = 0;
-  const more = button("more", "", () => {
-    const first = showPage();
-    (first.querySelector("summary, a") ?? more).focus();
+// viewLink is a link within the page. A plain click acts at once, and its address serves a new tab or a colleague.
+function viewLink(view, label, onClick) {
+  const element = Object.assign(el("a", "", label), { href: addressOf(view) });
+  element.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    onClick();
   });
-  function showPage() {
-    const page = items.slice(shown, shown + size).map(draw);
-    shown += page.length;
-    more.before(...page);
+  return element;
+}
+
+// More than this in one list would hang the print dialog.
+const MOST_PRINTED = 2000;
+
+// paged draws a list a page at a time, which keeps a report of any size quick to open. It begins with enough to reach one item.
+function paged(parent, items, size, draw, reach = 0) {
+  let shown = 0;
+  const more = button("more", "", () => (showNext(size).querySelector("summary, a") ?? more).focus());
+  function showNext(many) {
+    const drawn = items.slice(shown, shown + many).map(draw);
+    shown += drawn.length;
+    more.before(...drawn);
     more.hidden = shown === items.length;
     more.textContent = `Show more (${number(items.length - shown)} left)`;
-    return page[0];
+    return drawn[0];
   }
   parent.replaceChildren(more);
-  showPage();
+  showNext(page.printing ? MOST_PRINTED : Math.max(size, reach + 1));
+  if (page.printing && !more.hidden) {
+    more.replaceWith(el("p", "warning", `${number(items.length - shown)} more are not printed. Filter the page, or use the JSON report.`));
+  }
   return parent;
 }

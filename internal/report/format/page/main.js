@@ -1,84 +1,110 @@
 
-const FIELDS = ["severity", "state", "account", "region", "stackSet"];
 const GROUPS_PER_PAGE = 50;
 
-const groups = data("findings");
-const filters = document.getElementById("filters");
+const page = {
+  view: {},
+  // opened maps each open group to the member that the reader chose, if any. cards maps a group to its element.
+  opened: new Map(), cards: new Map(),
+  printing: false, typing: false,
+};
 
-function fillFilters() {
-  const members = groups.flatMap((group) => group.members);
-  for (const field of FIELDS) {
-    const present = new Set(members.map((member) => member[field]));
-    const order = { severity: SEVERITIES, state: ["new", "changed", "known"] }[field] ?? [...present].sort();
-    const options = order.filter((value) => value && present.has(value))
-      .map((value) => new Option(field === "account" ? accountLabel(value) : value, value));
-    filters.elements[field].append(new Option("All", ""), ...options);
-    filters.elements[field].parentNode.hidden = !options.length;
+const byID = (id) => document.getElementById(id);
+
+function viewOf(section, member) {
+  return { finding: member.id, in: section === "findings" ? "" : section, ...filtersOf(page.view) };
+}
+
+function noteOpened(section, member) {
+  page.typing = false;
+  writeView(page.view = viewOf(section, member));
+}
+
+function noteClosed(group) {
+  if (locate(page.view, narrow({}))?.group === group) writeView(page.view = filtersOf(page.view));
+}
+
+function filterBy(values, replace) {
+  const view = { ...page.view, ...values }, sections = narrow(view);
+  // The address never names a finding that its filters hide.
+  writeView(page.view = locate(view, sections) ? view : filtersOf(view), replace);
+  page.typing = false;
+  draw(sections);
+}
+
+// follow makes the page what an address says.
+function follow(view, isFirst) {
+  let sections = narrow(view), found = locate(view, sections);
+  const hidden = !found && locate(view, narrow({}));
+  if (hidden) {
+    writeView(view = { finding: view.finding, in: view.in }, true);
+    [sections, found] = [narrow(view), hidden];
   }
+  byID("missing").hidden = !view.finding || Boolean(found);
+  byID("missing").textContent = `This report has no finding ${view.finding}. It may belong to another sweep or another team.`;
+  Object.assign(page, { view, typing: false, opened: new Map(found ? [[found.group, found.member]] : []) });
+  const first = !view.finding && (isFirst || !location.hash) && foremost(sections);
+  if (first) page.opened.set(first.group, first.member);
+  draw(sections, found?.group);
+  if (found) reveal(page.cards.get(found.group));
 }
 
-// The text to search is put together at the first search, and not while the page opens.
-function groupText(group) {
-  return group.text ??= [
-    group.id, group.title, group.why, group.kind, group.resourceType, group.status,
-    ...group.differences.flatMap((d) => [d.path, d.expected, d.actual]), ...group.facts.map((fact) => fact.text),
-  ].join("\n").toLowerCase();
+function reveal(element) {
+  element.scrollIntoView();
+  element.querySelector("summary")?.focus({ preventScroll: true });
 }
 
-function memberText(member) {
-  return member.text ??= [member.id, placeOf(member), member.stack, member.resource, member.changedBy?.text].join("\n").toLowerCase();
+function foremost(sections) {
+  if (!sections.findings.length) return null;
+  const member = worstOf(membersOf(sections.findings));
+  return { member, group: sections.findings.find(({ members }) => members.includes(member)).group };
 }
 
-function showFindings() {
-  const chosen = FIELDS.map((field) => [field, filters.elements[field].value]).filter(([, value]) => value);
-  const words = filters.elements.text.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = groups.map((group) => {
-    const missing = words.filter((word) => !groupText(group).includes(word));
-    const members = group.members.filter((member) =>
-      chosen.every(([field, value]) => member[field] === value) && missing.every((word) => memberText(member).includes(word)));
-    return { group, members };
-  }).filter(({ members }) => members.length);
-
-  const findings = matches.reduce((total, { members }) => total + members.length, 0);
-  document.getElementById("matches").textContent =
-    findings ? `${count(findings, "finding")} in ${count(matches.length, "group")}` : "No finding matches";
-  document.getElementById("clear").hidden = !chosen.length && !words.length;
-  paged(document.querySelector("#findings .groups"), matches, GROUPS_PER_PAGE, ({ group, members }) => drawGroup(group, members, true));
-}
-
-function filterBy(values) {
-  filters.reset();
-  for (const [field, value] of Object.entries(values)) filters.elements[field].value = value;
-  showFindings();
+function draw(sections = narrow(page.view), mustShow) {
+  showFilters(page.view);
+  page.cards.clear();
+  for (const [section, matches] of Object.entries(sections)) {
+    const drawOne = section === "unchecked" || section === "limits" ? drawListing : drawGroup;
+    byID(section).hidden = !matches.length;
+    paged(byID(section).querySelector(".groups"), matches, GROUPS_PER_PAGE, (match) => drawOne(section, match), matches.findIndex(({ group }) => group === mustShow));
+  }
+  drawForemost(foremost(sections));
+  drawMatches(sections);
+  drawTiles(sections);
+  drawMap(sections);
 }
 
 function listen() {
-  filters.addEventListener("input", showFindings);
+  filters.addEventListener("input", ({ target }) => {
+    // A search is one step back, however many keys it took.
+    const typed = target.name === "text";
+    filterBy({ [target.name]: target.value }, typed && page.typing);
+    page.typing = typed;
+  });
   filters.addEventListener("submit", (event) => event.preventDefault());
-  document.getElementById("clear").addEventListener("click", () => {
-    filterBy({});
+  byID("clear").addEventListener("click", () => {
+    filterBy(Object.fromEntries([...FIELDS, "text"].map((field) => [field, ""])));
     filters.elements.text.focus();
   });
-  for (const tile of document.querySelectorAll("[data-severity]")) {
-    tile.addEventListener("click", () => filterBy({ severity: tile.dataset.severity }));
-  }
+  document.querySelector(".skip")?.addEventListener("click", (event) => {
+    event.preventDefault();
+    reveal(byID("findings"));
+  });
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.closest("input, select")) return;
     event.preventDefault();
     filters.elements.text.focus();
   });
+  addEventListener("popstate", () => follow(readView()));
+  // A browser may put old values back in the controls after the script has run.
+  addEventListener("pageshow", () => showFilters(page.view));
+  for (const event of ["beforeprint", "afterprint"]) {
+    addEventListener(event, () => {
+      page.printing = event === "beforeprint";
+      draw();
+    });
+  }
 }
 
 fillFilters();
-showFindings();
 listen();
-drawMap((account, region) => {
-  filterBy({ account, region });
-  document.getElementById("findings").scrollIntoView();
-  document.querySelector("#findings summary")?.focus({ preventScroll: true });
-});
-for (const name of ["resolved", "suppressed"]) {
-  const list = document.querySelector(`#${name} .groups`);
-  if (list) paged(list, data(name), 10, (group) => drawGroup(group, group.members, false));
-}
-document.querySelector("#findings details")?.setAttribute("open", "");
+follow(readView(), true);

@@ -1,0 +1,100 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/report/group"
+	"driftsweep/internal/report/wording"
+)
+
+// listing is a line that opens to the targets that it is about.
+type listing struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+	Where string `json:"where,omitempty"`
+	Rows  []row  `json:"rows"`
+}
+
+// row is a target's owner, account, Region, StackSet, stack and particulars, as numbers in the phrase book.
+// There can be one for every target.
+type row [6]int
+
+func (b *phraseBook) row(t *drift.Target, particulars string) (r row) {
+	stack := t.Stack
+	if t.StackSet != "" && t.RootStack == "" {
+		stack = "" // it is the StackSet's name and a random id
+	}
+	for i, text := range []string{t.Owner, t.Account, t.Region, t.StackSet, stack, particulars} {
+		r[i] = b.number(wording.Visible(text))
+	}
+	return r
+}
+
+// gapListing gives each target its own reasons, where the cause has only what they have in common.
+func (b *phraseBook) gapListing(c group.Cause) listing {
+	gap := wording.NewGap(c)
+	l := listing{Label: gap.What, Text: gap.Reason, Where: gap.Scope()}
+	for _, t := range c.Targets {
+		var reasons []string
+		for _, u := range t.Unreadable {
+			reasons = append(reasons, wording.Join(": ", u.LogicalID, u.Reason))
+		}
+		if len(reasons) == 0 || !c.Partly {
+			reasons = append([]string{t.Reason}, reasons...)
+		}
+		l.Rows = append(l.Rows, b.row(t, wording.Line(wording.Join("; ", reasons...), 20000)))
+	}
+	return l
+}
+
+// limits leaves out what is suppressed, which has a section of its own.
+func limits(r *drift.Report) []wording.Aside {
+	return slices.DeleteFunc(wording.Asides(r), func(a wording.Aside) bool { return a.Targets == nil })
+}
+
+func (b *phraseBook) limitListing(aside wording.Aside) listing {
+	l := listing{Label: aside.Label, Text: aside.Text}
+	for line := range aside.Lines {
+		t := aside.Targets[len(l.Rows)]
+		l.Rows = append(l.Rows, b.row(t, strings.TrimPrefix(strings.TrimPrefix(line, wording.Place(&t.Place)), ": ")))
+	}
+	return l
+}
+
+// accountRow is one row of the map. Clean targets reach the page only as its counts.
+type accountRow struct {
+	ID    string `json:"id"`
+	Label string `json:"label"`
+	// Checked counts the targets that were fully checked in each Region.
+	Checked map[string]int `json:"checked"`
+}
+
+func accountRows(r *drift.Report) []*accountRow {
+	var rows []*accountRow
+	byID := map[string]*accountRow{}
+	rowOf := func(p *drift.Place) *accountRow {
+		row := byID[p.Account]
+		if row == nil {
+			row = &accountRow{ID: wording.Visible(p.Account), Label: wording.Account(p), Checked: map[string]int{}}
+			byID[p.Account], rows = row, append(rows, row)
+		}
+		if p.AccountName != "" && row.Label == row.ID {
+			row.Label = wording.Account(p)
+		}
+		return row
+	}
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		if row := rowOf(&t.Place); !t.Incomplete() && t.Status != drift.Skipped {
+			row.Checked[wording.Visible(t.Region)]++
+		}
+	}
+	for _, findings := range [][]drift.Finding{r.Findings, r.Resolved, r.Suppressed} {
+		for i := range findings {
+			rowOf(&findings[i].Place)
+		}
+	}
+	return rows
+}
