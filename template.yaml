@@ -171,7 +171,7 @@ Parameters:
   ConcurrentAccounts:
     Type: Number
     Description: Accounts that one StackSet operation checks at once in each Region.
-    Default: 25
+    Default: 50
     MinValue: 1
     MaxValue: 1000
   DeadlineMinutes:

@@ -1,7 +1,7 @@
 #!/bin/sh
 # A first-deployment check, for a sandbox account. It creates a stack with one queue, changes the queue
-# by hand, sweeps that stack, confirms the finding, and deletes the stack. Before that, a deployed sweeper
-# must find its own stack clean. Set DRIFTSWEEP_DEPLOYMENT if that is not called driftsweep.
+# by hand, sweeps that stack, confirms the finding, and deletes the stack. A deployed sweeper
+# must also find its own stack clean. Set DRIFTSWEEP_DEPLOYMENT if that is not called driftsweep.
 #
 #   deploy/canary.sh          through the deployed sweeper, which also sends its message
 #   deploy/canary.sh --scan   with your own credentials; nothing needs to be deployed
@@ -21,6 +21,7 @@ done
 aws() { command aws ${AWS_ENDPOINT_URL:+--endpoint-url "$AWS_ENDPOINT_URL"} "$@"; }
 
 stack="driftsweep-canary-$(date +%s)"
+sweeper=${DRIFTSWEEP_DEPLOYMENT:-driftsweep}
 scratch=$(mktemp -d)
 created=
 clean_up() {
@@ -34,15 +35,6 @@ clean_up() {
 }
 trap clean_up EXIT
 trap 'exit 2' INT TERM
-
-if [ "$*" != --scan ]; then
-	sweeper=${DRIFTSWEEP_DEPLOYMENT:-driftsweep}
-	echo "Sweeping the sweeper's own stack, $sweeper"
-	if ! driftsweep run --wait --stack "$sweeper"; then
-		echo "The sweeper's own stack did not come out clean and complete." >&2
-		exit 1
-	fi
-fi
 
 echo "Creating $stack"
 aws cloudformation create-stack --stack-name "$stack" --template-body "file://$(dirname "$0")/canary.yaml" >/dev/null
@@ -59,11 +51,18 @@ sleep "${CANARY_SETTLE_SECONDS:-60}"
 if [ "$*" = --scan ]; then
 	driftsweep scan --stack "$stack" --state "$scratch" >"$scratch/report" || true
 else
-	driftsweep run --wait --stack "$stack" >"$scratch/report" || true
+	driftsweep run --wait --stack "$stack" --stack "$sweeper" >"$scratch/report" || true
 fi
 cat "$scratch/report"
 if ! grep -qF '/DelaySeconds: 20 -> 120' "$scratch/report"; then
 	echo "The sweep did not report the change." >&2
 	exit 1
+fi
+if [ "$*" != --scan ]; then
+	if ! grep -qF '(1 drifted, 1 clean)' "$scratch/report" || grep -qF 'not fully checked' "$scratch/report"; then
+		echo "The sweep was incomplete, or the sweeper's own stack, $sweeper, was not clean." >&2
+		exit 1
+	fi
+	echo "The sweeper's own stack is clean."
 fi
 echo "PASSED: the sweep reported the change."

@@ -33,7 +33,7 @@ const (
 	DefaultBusyPatience       = 10 * time.Minute
 	DefaultGrace              = 30 * time.Minute
 	DefaultAttributionTime    = 10 * time.Second
-	DefaultConcurrentAccounts = 25
+	DefaultConcurrentAccounts = 50
 )
 
 // Settings are fixed for a sweep when it is planned. Zero durations and counts take the defaults.

@@ -34,7 +34,7 @@ var (
 	scenarios = map[string]func(*testing.T, *ledger){
 		"organization": sweepsAnOrganization, "deadline": stopsAtTheDeadline, "denied": saysWhyItFailed, "abort": cleansUpAfterAnAbort,
 		"broken functions": speaksUpWithoutItsFunctions, "canary": passesTheCanary, "calibration": matchesTheModel,
-		"first night": comesOutCompleteOnTheFirstNight,
+		"drifted canary": failsTheCanaryOverItsOwnStack, "first night": comesOutCompleteOnTheFirstNight,
 	}
 )
 
@@ -220,18 +220,22 @@ func speaksUpWithoutItsFunctions(t *testing.T, calls *ledger) {
 	d.wantNothingRunning()
 }
 
+func (d *rig) canary(own *sim.Stack, wantCode int) string {
+	d.server.Edit(func(e *sim.Estate) { e.AddStack(own) })
+	return run(d, append(awsEnv(d, d.endpoint, "operator"), "CANARY_SETTLE_SECONDS=0"), wantCode, filepath.Join(repository, "deploy/canary.sh"))
+}
+
 func passesTheCanary(t *testing.T, calls *ledger) {
 	d := deploy(t, calls, demo.Estate(time.Now()), quickly)
-	own := d.ownStack(t)
-	d.server.Edit(func(e *sim.Estate) { e.AddStack(own) })
-	env, canary := append(awsEnv(t, d.endpoint, "operator"), "CANARY_SETTLE_SECONDS=0"), filepath.Join(repository, "deploy/canary.sh")
-	wantAll(t, "the canary's output", run(t, env, 0, canary), "own stack", "No drift detected", "PASSED", "Deleting driftsweep-canary-")
-	published := d.server.Published()
-	wantAll(t, "the email", published[len(published)-1].For("email"), "/DelaySeconds: 20 -> 120")
-	wantAll(t, "the status", run(t, env, 0, filepath.Join(binaries, "driftsweep"), "status"), "drifted", "1 finding")
+	wantAll(t, "the canary's output", d.canary(d.ownStack(t), 0), "own stack is clean", "PASSED", "Deleting driftsweep-canary-")
+	message, _ := d.onlyMessage()
+	wantAll(t, "the email", message.For("email"), "/DelaySeconds: 20 -> 120")
+	wantAll(t, "the status", run(t, awsEnv(t, d.endpoint, "operator"), 0, filepath.Join(binaries, "driftsweep"), "status"), "drifted", "1 finding")
+}
 
-	d.server.Edit(func(*sim.Estate) { own.Resource("TriggerFunctionSchedule").Deleted = true })
-	if out := run(t, env, 1, canary); strings.Contains(out, "Creating") || !strings.Contains(out, "TriggerFunctionSchedule") {
-		t.Errorf("with drift in the sweeper's own stack, the canary printed:\n%s", out)
-	}
+func failsTheCanaryOverItsOwnStack(t *testing.T, calls *ledger) {
+	d := deploy(t, calls, demo.Estate(time.Now()), quickly)
+	own := d.ownStack(t)
+	own.Resource("TriggerFunctionSchedule").Deleted = true
+	wantAll(t, "the canary's output", d.canary(own, 1), "TriggerFunctionSchedule", "/DelaySeconds: 20 -> 120", "Deleting driftsweep-canary-")
 }
