@@ -17,25 +17,37 @@ type listing struct {
 	Rows  []row  `json:"rows"`
 }
 
-// row is a target's owner, account, Region, StackSet, stack and particulars, as numbers in the phrase book.
-// There can be one for every target.
+// row is an owner, account, Region, stack, particulars and StackSets, as numbers in the phrase book.
+// Instances that differ only in their StackSet share one, so that clean instances do not make the page grow.
 type row [6]int
 
-func (b *phraseBook) row(t *drift.Target, particulars string) (r row) {
-	stack := t.Stack
-	if t.StackSet != "" && t.RootStack == "" {
-		stack = "" // it is the StackSet's name and a random id
+func (b *phraseBook) rows(targets []*drift.Target, particulars []string) []row {
+	var rows []row
+	sets := map[row][]string{}
+	for i, t := range targets {
+		stack := t.Stack
+		if t.StackSet != "" && t.RootStack == "" {
+			stack = "" // it is the StackSet's name and a random id
+		}
+		var r row
+		for field, text := range []string{t.Owner, t.Account, t.Region, stack, particulars[i]} {
+			r[field] = b.number(wording.Visible(text))
+		}
+		if sets[r] == nil {
+			rows = append(rows, r)
+		}
+		sets[r] = append(sets[r], wording.Visible(t.StackSet))
 	}
-	for i, text := range []string{t.Owner, t.Account, t.Region, t.StackSet, stack, particulars} {
-		r[i] = b.number(wording.Visible(text))
+	for i, r := range rows {
+		rows[i][len(r)-1] = b.number(strings.Join(sets[r], "\n"))
 	}
-	return r
+	return rows
 }
 
 // gapListing gives each target its own reasons, where the cause has only what they have in common.
 func (b *phraseBook) gapListing(c group.Cause) listing {
 	gap := wording.NewGap(c)
-	l := listing{Label: gap.What, Text: gap.Reason, Where: gap.Scope()}
+	var particulars []string
 	for _, t := range c.Targets {
 		var reasons []string
 		for _, u := range t.Unreadable {
@@ -44,9 +56,9 @@ func (b *phraseBook) gapListing(c group.Cause) listing {
 		if len(reasons) == 0 || !c.Partly {
 			reasons = append([]string{t.Reason}, reasons...)
 		}
-		l.Rows = append(l.Rows, b.row(t, wording.Line(wording.Join("; ", reasons...), 20000)))
+		particulars = append(particulars, wording.Line(wording.Join("; ", reasons...), 20000))
 	}
-	return l
+	return listing{Label: gap.What, Text: gap.Reason, Where: gap.Scope(), Rows: b.rows(c.Targets, particulars)}
 }
 
 // limits leaves out what is suppressed, which has a section of its own.
@@ -55,12 +67,12 @@ func limits(r *drift.Report) []wording.Aside {
 }
 
 func (b *phraseBook) limitListing(aside wording.Aside) listing {
-	l := listing{Label: aside.Label, Text: aside.Text}
+	var particulars []string
 	for line := range aside.Lines {
-		t := aside.Targets[len(l.Rows)]
-		l.Rows = append(l.Rows, b.row(t, strings.TrimPrefix(strings.TrimPrefix(line, wording.Place(&t.Place)), ": ")))
+		place := wording.Place(&aside.Targets[len(particulars)].Place)
+		particulars = append(particulars, strings.TrimPrefix(strings.TrimPrefix(line, place), ": "))
 	}
-	return l
+	return listing{Label: aside.Label, Text: aside.Text, Rows: b.rows(aside.Targets, particulars)}
 }
 
 // accountRow is one row of the map. Clean targets reach the page only as its counts.

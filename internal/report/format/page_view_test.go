@@ -72,7 +72,7 @@ func TestPageStartsWithTheWorstEvenWhenItIsKnown(t *testing.T) {
 	b, r := newBrowser(t), sample.Night()
 	named(r, "BastionAccess", "prod").State = drift.Known
 	b.open(b.save(sample.Finish(r)))
-	b.shows("#foremost", []string{"BastionAccess", "critical, known", "prod (111122223333), us-east-1, network", "Admin/dana@example.com"})
+	b.shows("#foremost", []string{"BastionAccess", "critical, known", "prod (111122223333), us-east-1, stack network", "Admin/dana@example.com"})
 	b.expect(`document.getElementById("foremost").getBoundingClientRect().bottom < innerHeight`, "true")
 	b.click("#foremost a")
 	b.shows(openTitles, []string{"BastionAccess"})
@@ -239,7 +239,8 @@ func TestPageSmallCourtesies(t *testing.T) {
 		setInterval(() => { seen.add(copy.textContent.replace("Selected", "Copied")); if (seen.has("Copied") && copy.textContent == "Copy") done("reset") }, 20);
 		setTimeout(() => done([...seen]), 20000);
 	})`, "reset")
-	b.press("/bastion")
+	b.click("[name=text]")
+	b.press("bastion")
 	b.expect(texts(openTitles), "BastionAccess (EC2::SecurityGroup) was modified")
 	b.back()
 	b.expect(`document.querySelector("[name=text]").value`, "")

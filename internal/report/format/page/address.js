@@ -21,7 +21,7 @@ function writeView(view, replace) {
 
 // locate finds the finding or group that a view names, among the sections given.
 function locate(view, sections) {
-  for (const section of ["findings", "resolved", "suppressed"].filter((name) => view.finding && (view.in ?? name) === name)) {
+  for (const section of ["findings", "resolved", "suppressed"].filter((name) => view.finding && (view.in || name) === name)) {
     for (const match of sections[section]) {
       const member = match.group.id === view.finding ? match.members[0] : match.members.find(({ id }) => id === view.finding);
       if (member) return { section, group: match.group, member };

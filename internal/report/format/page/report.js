@@ -7,9 +7,9 @@ const accountLabels = new Map(accounts.map((account) => [account.id, account.lab
 function listings(name) {
   return data(name).map(({ rows, ...listing }) => ({
     ...listing,
-    members: rows.map((row) => {
-      const [owner, account, region, stackSet, stack, particulars] = row.map((n) => phrases[n]);
-      return { owner, account, region, stackSet, stack, particulars, isTarget: true };
+    members: rows.flatMap((row) => {
+      const [owner, account, region, stack, particulars, stackSets] = row.map((n) => phrases[n]);
+      return stackSets.split("\n").map((stackSet) => ({ owner, account, region, stackSet, stack, particulars, isTarget: true }));
     }),
   }));
 }
@@ -29,7 +29,7 @@ function accountLabel(id) {
 }
 
 function placeOf(member) {
-  const what = member.stackSet ? "StackSet " + member.stackSet : member.stack;
+  const what = member.stackSet ? "StackSet " + member.stackSet : member.stack && "stack " + member.stack;
   return [accountLabel(member.account), member.region, what].filter(Boolean).join(", ");
 }
 
