@@ -46,17 +46,17 @@ func TestOnlyDriftedInstancesAndOneSampleAreReadInFull(t *testing.T) {
 	})
 }
 
-func TestAccountsGoTwentyFiveAtOnceAndOneBadAccountCancelsNoOther(t *testing.T) {
+func TestAccountsGoFiftyAtOnceAndOneBadAccountCancelsNoOther(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.settings.SkipChecks = all.Checks.Names()
 		set := w.stackSet("base")
-		for i := range 50 {
+		for i := range 100 {
 			w.Deploy(set, account(i), region, queue("Jobs")).Stack.DetectionTime = 10 * time.Minute
 		}
 		bad := set.Instances[0]
 		bad.Failure, bad.DriftStatus, bad.CheckedAt = "Account should have 'AWSCloudFormationStackSetExecutionRole' role", "IN_SYNC", time.Now().AddDate(0, -1, 0)
 		r := w.sweep()
-		if first := r.Targets[0]; first.Status != drift.Unchecked || first.Reason != bad.Failure || r.Counts.Clean != 49 {
+		if first := r.Targets[0]; first.Status != drift.Unchecked || first.Reason != bad.Failure || r.Counts.Clean != 99 {
 			t.Errorf("the failed instance, with last month's IN_SYNC, is %+v; counts %+v", first, r.Counts)
 		}
 		if took := r.Sweep.FinishedAt.Sub(r.Sweep.StartedAt); took < 20*time.Minute || took > 22*time.Minute {

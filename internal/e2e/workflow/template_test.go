@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
 
 	"driftsweep/internal/sim/demo"
+	"driftsweep/internal/sweep"
 )
 
 // template is a template as deployed, reduced to the properties that the tests read.
@@ -171,6 +173,13 @@ func TestEveryParameterIsGroupedAndLabelledAndOnlyTheEmailIsNeeded(t *testing.T)
 		if !slices.Contains(grouped, name) || form.ParameterLabels[name].Default == "" || (parameter.Default == nil) != (name == "Email") {
 			t.Errorf("%s lacks a group or a label, or has the default %v", name, parameter.Default)
 		}
+	}
+}
+
+func TestTheBenchmarksDefaultsAreTheTemplates(t *testing.T) {
+	t.Parallel()
+	if p := renderSweeper(t).Parameters; p["ConcurrentBatches"] != "0" || p["ConcurrentAccounts"] != strconv.Itoa(sweep.DefaultConcurrentAccounts) {
+		t.Errorf("the defaults are %v", p)
 	}
 }
 

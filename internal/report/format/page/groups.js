@@ -41,7 +41,7 @@ function drawGroup(section, { group, members }) {
 
 // drawBody shows one finding of a group, with its own values and commands, and lets the reader pick another.
 function drawBody(section, group, members, shown) {
-  const particulars = el("div", "particulars"), choices = el("div");
+  const particulars = el("div", "particulars"), choices = el("div", "choices");
   function show(member) {
     shown = member;
     particulars.replaceChildren(...drawParticulars(section, group, member, members.length));
