@@ -11,7 +11,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"driftsweep/internal/drift"
-	"driftsweep/internal/mask"
 	"driftsweep/internal/testkit/sample"
 )
 
@@ -221,7 +220,9 @@ func TestPageShowsEachChangedPartOfALongDocument(t *testing.T) {
 	}
 	b, r := newBrowser(t), sample.Empty()
 	change := sample.Change("/PolicyDocument", "", "", drift.High, "IAM permissions widened")
-	change.Expected, change.Actual = mask.Excerpt(policy(), policy(2, 55), 1000)
+	// The last part stops short on one side, as a cut at a fixed length leaves it.
+	excerpt := func(text string) string { return text[:200] + "…" + text[strings.Index(text, `{"Sid":"S55"`):][:150] + "…" }
+	change.Expected, change.Actual = excerpt(policy()), excerpt(policy(2, 55))
 	change.Cut = true
 	r.Findings = []drift.Finding{sample.Finding(sample.Stack(0, "us-east-1", "app"), drift.Modified, "Policy", "AWS::IAM::ManagedPolicy", change)}
 	b.open(b.save(sample.Finish(r)))
