@@ -220,8 +220,11 @@ func TestPageShowsEachChangedPartOfALongDocument(t *testing.T) {
 	}
 	b, r := newBrowser(t), sample.Empty()
 	change := sample.Change("/PolicyDocument", "", "", drift.High, "IAM permissions widened")
-	// The last part stops short on one side, as a cut at a fixed length leaves it.
-	excerpt := func(text string) string { return text[:200] + "…" + text[strings.Index(text, `{"Sid":"S55"`):][:150] + "…" }
+	// Each part stops short on one side, as a cut at a fixed length leaves it.
+	excerpt := func(text string) string {
+		_, later, _ := strings.Cut(text, "bucket-54")
+		return text[:200] + "…" + later[:150] + "…"
+	}
 	change.Expected, change.Actual = excerpt(policy()), excerpt(policy(2, 55))
 	change.Cut = true
 	r.Findings = []drift.Finding{sample.Finding(sample.Stack(0, "us-east-1", "app"), drift.Modified, "Policy", "AWS::IAM::ManagedPolicy", change)}
