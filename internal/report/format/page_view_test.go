@@ -232,6 +232,13 @@ func TestPageShowsEachChangedPartOfALongDocument(t *testing.T) {
 	b.screenshot("long-document")
 	b.expect(texts("mark"), "GetObject|GetObject|*|*")
 	b.shows(".difference", []string{"bucket-2/", "bucket-55/", "too long to show whole"})
+
+	const abridged = `{"Statement":[{"Action":"s3:%[1]s","Sid":"S2"},"… 52 unchanged",{"Action":"s3:%[1]s","Sid":"S55","…":"…"}]}`
+	change.Expected, change.Actual = fmt.Sprintf(abridged, "GetObject"), fmt.Sprintf(abridged, "*")
+	r.Findings[0].Differences[0] = change
+	b.open(b.save(sample.Finish(r)))
+	b.expect(texts("mark"), "GetObject|GetObject|*|*")
+	b.expect(texts(".side.critical .cut"), "… 52 unchanged|…")
 }
 
 func TestPageSmallCourtesies(t *testing.T) {

@@ -29,6 +29,8 @@ function shared(a, b) {
 }
 
 const CUT = "…";
+// In JSON, a cut is an item or a member of its own.
+const CUTS = /("… \d+ unchanged"|"…":"…"|…)/;
 
 // marked highlights the words that are not shared. Where a part runs into a cut, the two sides stop at different places,
 // so what follows the last shared word is no evidence of a change, unless there is no other.
@@ -52,11 +54,16 @@ function compare(expectedText, actualText, runsIntoCut) {
 // drawDifference compares a long document part by part. Its sides were cut at the same places.
 function drawDifference(difference, mayBeCut) {
   const { expected, actual } = difference, isCut = mayBeCut && (expected + actual).includes(CUT);
-  let parts = [expected.split(CUT), actual.split(CUT)];
+  // The parts are at the even positions, and the cuts between them.
+  let parts = [expected.split(CUTS), actual.split(CUTS)];
   if (!isCut || parts[0].length !== parts[1].length) parts = [[expected], [actual]];
-  const last = parts[0].length - 1, sides = [[], []];
-  parts[0].forEach((part, i) => compare(part, parts[1][i], i < last).forEach((content, side) =>
-    sides[side].push(...content, i < last && el("span", "cut", CUT))));
+  const sides = [[], []];
+  for (let i = 0; i < parts[0].length; i += 2) {
+    compare(parts[0][i], parts[1][i], parts[0][i + 1] === CUT).forEach((content, side) => {
+      const cut = parts[side][i + 1];
+      sides[side].push(...content, cut && el("span", "cut", cut.match(/… \d+ unchanged/)?.[0] ?? CUT));
+    });
+  }
   const side = (className, label, content) => el("div", "side " + className, el("h3", "", label), el("pre", "", content));
   return el("div", "difference",
     el("code", "path", difference.path),
