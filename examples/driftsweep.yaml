@@ -39,6 +39,17 @@ severity:
     severity: critical
     reason: In scope for the card audit
 
+# Commands, payloads and variables are hidden in reports. These are shown, unless they look like a secret.
+reveal:
+  - type: AWS::Lambda::Function
+    path: /Environment/Variables/LOG_LEVEL
+
+# Resources that driftsweep cannot read, and that should not make every sweep incomplete.
+unreadable:
+  - stack: signing
+    type: AWS::KMS::Key
+    reason: The key's policy admits only the release role
+
 # Drift that you accept. All of a rule's selectors must match, and each takes one glob or a list.
 # What a rule hides stays in the report, under "suppressed".
 # "driftsweep ignore ID --reason TEXT" adds a rule here for you.
@@ -47,6 +58,16 @@ ignore:
   - stackSet: baseline-logging
     path: /Tags
     reason: The cost tool tags these every night
+
+  # With expected and actual, a rule accepts this one value and no other.
+  - stack: checkout
+    logicalId: WorkerRole
+    path: /ManagedPolicyArns/*
+    expected: null
+    actual: arn:aws:iam::aws:policy/AWSXRayDaemonWriteAccess
+    reason: Tracing, until the template has it
+    by: payments team
+    ticket: PAY-412
 
   - account: "012345678901"
     region: eu-west-1

@@ -2,13 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"driftsweep/internal/config"
@@ -86,6 +89,25 @@ func writeUserFile(name string, data []byte) error {
 	return dirstore.ReplaceFile(name, data, mode)
 }
 
+// lockUserFile makes other commands wait before they edit a file, until the returned function is called.
+func lockUserFile(ctx context.Context, name string) (unlock func(), err error) {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		name = target
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".lock"))
+	for {
+		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+			return nil, fmt.Errorf("lock %s: %w", name, err)
+		}
+		// The last holder removed the lock file, so as to leave nothing behind, and this may be that one.
+		held, _ := lock.Stat()
+		if current, err := os.Stat(lock.Path()); err == nil && os.SameFile(held, current) {
+			return func() { _, _ = os.Remove(lock.Path()), lock.Unlock() }, nil
+		}
+		_ = lock.Unlock()
+	}
+}
+
 func (a *App) configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "config", Short: "Check driftsweep.yaml, and exchange it with the deployed sweeper", Args: cobra.NoArgs,
@@ -126,6 +148,9 @@ func (a *App) checkConfig(name string) error {
 		plural(len(file.Rules.Ignore), "ignore rule"), plural(len(file.Rules.Severity), "severity override"), plural(len(file.Rules.Presets), "preset"))
 	for _, note := range ruleSet.Notes(false) {
 		fmt.Fprintln(a.Stdout, printable(note.Text))
+	}
+	for _, warning := range ruleSet.Loose() {
+		fmt.Fprintln(a.Stdout, printable(warning))
 	}
 	return nil
 }

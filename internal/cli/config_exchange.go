@@ -74,7 +74,14 @@ func (x *exchange) setBase(data []byte) error {
 	return writeUserFile(x.baseFile(), []byte(digest(data)+"\n"))
 }
 
-func (x *exchange) pull(context.Context) (string, error) {
+func (x *exchange) pull(ctx context.Context) (string, error) {
+	unlock, err := lockUserFile(ctx, x.name)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	// A rule may have been added while the deployment was asked.
+	x.local, x.localErr = readSmallFile(x.name)
 	switch {
 	case x.version == store.Absent:
 		return "The deployment has no config file yet, so there is nothing to pull.", nil

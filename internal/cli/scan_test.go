@@ -216,7 +216,7 @@ func TestIgnoreAddsARuleThatTheNextScanApplies(t *testing.T) {
 	}
 	d.run("ignore", report.Groups[0].ID, "--reason", "load test", "--until", "2999-01-01").want(exitClean)
 	d.run("scan", "--verbose").want(exitClean, "load test: don't revert")
-	d.run("config", "check").want(exitClean, "2 ignore rules")
+	d.run("config", "check").want(exitClean, "4 ignore rules")
 	if text := d.read(defaultConfig); !strings.HasPrefix(text, "# Ask the platform team first.\npresets: [autoscaling] # noisy\n") {
 		t.Errorf("the comments are gone:\n%s", text)
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/textfile"
 )
@@ -20,20 +20,16 @@ const defaultName = "driftsweep.yaml"
 
 // AppendIgnore adds rules to the end of a file's ignore list. It edits the text, so comments, layout,
 // line endings and encoding stay. A rule that the file already has, for at least as long, is left out.
-func AppendIgnore(data []byte, rules []drift.IgnoreRule) ([]byte, error) {
+func AppendIgnore(data []byte, more []drift.IgnoreRule) ([]byte, error) {
 	want, err := Parse(defaultName, data)
 	if err != nil {
 		return nil, err
 	}
-	var added []drift.IgnoreRule
-	for _, rule := range rules {
-		if rule, err = normalRule(rule); err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(want.Rules.Ignore, func(old drift.IgnoreRule) bool { return outlasts(old, rule) }) {
-			added, want.Rules.Ignore = append(added, rule), append(want.Rules.Ignore, rule)
-		}
+	added, err := lacking(want, more)
+	if err != nil {
+		return nil, err
 	}
+	want.Rules.Ignore = append(want.Rules.Ignore, added...)
 	if len(added) == 0 {
 		return data, nil
 	}
@@ -43,13 +39,46 @@ func AppendIgnore(data []byte, rules []drift.IgnoreRule) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(edited) > maxSize {
+			return nil, errors.New("these rules would take the file past 4 MB: accept fewer findings, or write a few rules with globs")
+		}
 		if got, err := Parse(defaultName, edited); err == nil && sameButForLines(got, want) {
 			return edited, nil
 		}
 	}
 	return nil, errors.New("the file's layout leaves no safe place for the rule: add this under \"ignore:\" yourself\n" +
-		style{}.block(added, "  ", "\n"))
+		IgnoreText(added))
 }
+
+// Lacking returns the rules that AppendIgnore would add.
+func Lacking(data []byte, more []drift.IgnoreRule) ([]drift.IgnoreRule, error) {
+	file, err := Parse(defaultName, data)
+	if err != nil {
+		return nil, err
+	}
+	return lacking(file, more)
+}
+
+func lacking(file File, more []drift.IgnoreRule) ([]drift.IgnoreRule, error) {
+	alike := map[string][]drift.IgnoreRule{}
+	for _, old := range file.Rules.Ignore {
+		alike[rules.Identity(old.Match)] = append(alike[rules.Identity(old.Match)], old)
+	}
+	var added []drift.IgnoreRule
+	for _, rule := range more {
+		rule, err := normalRule(rule)
+		if err != nil {
+			return nil, err
+		}
+		if key := rules.Identity(rule.Match); !slices.ContainsFunc(alike[key], func(old drift.IgnoreRule) bool { return outlasts(old, rule) }) {
+			added, alike[key] = append(added, rule), append(alike[key], rule)
+		}
+	}
+	return added, nil
+}
+
+// IgnoreText writes one or more rules as they would stand under "ignore:".
+func IgnoreText(list []drift.IgnoreRule) string { return style{}.block(list, "  ", "\n") }
 
 // normalRule checks a rule by reading it back, which also settles its spelling.
 func normalRule(rule drift.IgnoreRule) (drift.IgnoreRule, error) {
@@ -58,14 +87,15 @@ func normalRule(rule drift.IgnoreRule) (drift.IgnoreRule, error) {
 		return rule, fmt.Errorf("write the new rule: %s", trouble.text)
 	}
 	var r reader
-	if rule = r.ignoreRule(root); len(r.problems) > 0 {
+	read := r.ignoreRules(root)
+	if len(r.problems) > 0 {
 		return rule, fmt.Errorf("the new rule is not valid: %s", r.problems[0].text)
 	}
-	return rule, nil
+	return read[0], nil
 }
 
 func outlasts(old, rule drift.IgnoreRule) bool {
-	return reflect.DeepEqual(old.Match, rule.Match) && (old.UpTo == "" || rule.UpTo != "" && old.UpTo.Rank() >= rule.UpTo.Rank()) &&
+	return (old.UpTo == "" || rule.UpTo != "" && old.UpTo.Rank() >= rule.UpTo.Rank()) &&
 		(old.Until == "" || rule.Until != "" && old.Until >= rule.Until)
 }
 
@@ -91,8 +121,8 @@ type editor struct {
 	style   style
 }
 
-func newEditor(doc document, rules []drift.IgnoreRule) editor {
-	e := editor{root: doc.root, lines: splitLines(doc.text), newline: "\n", rules: rules}
+func newEditor(doc document, added []drift.IgnoreRule) editor {
+	e := editor{root: doc.root, lines: splitLines(doc.text), newline: "\n", rules: added}
 	e.style = style{json: doc.root.Style&yaml.FlowStyle != 0}
 	if ending := lineEnd.FindString(doc.text); strings.HasPrefix(ending, "\r") {
 		e.newline = ending

@@ -57,8 +57,9 @@ func (r *reader) sections(file *File) []field {
 		{"checks", func(n *yaml.Node) { file.SkipChecks = r.checks(n) }},
 		{"presets", func(n *yaml.Node) { file.Rules.Presets = r.presets(n) }},
 		{"severity", func(n *yaml.Node) { file.Rules.Severity = ruleList(r, n, "severity", r.severityRule) }},
-		{"ignore", func(n *yaml.Node) { file.Rules.Ignore = ruleList(r, n, "ignore", r.ignoreRule) }},
+		{"ignore", func(n *yaml.Node) { file.Rules.Ignore = slices.Concat(ruleList(r, n, "ignore", r.ignoreRules)...) }},
 		{"unreadable", func(n *yaml.Node) { file.Rules.Unreadable = ruleList(r, n, "unreadable", r.unreadableRule) }},
+		{"reveal", func(n *yaml.Node) { file.Rules.Reveal = ruleList(r, n, "reveal", r.revealRule) }},
 	}
 }
 

@@ -49,6 +49,9 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		"colour: red", "version: 2", "scope: {regions: europe}", "scope: {accounts: '123'}", "scope: {role: 'a b'}",
 		"presets: all", "checks: {other: true}", "ignore: [{stack: a}]", "ignore: [{reason: a}]",
 		"ignore: [{stack: [], reason: a}]", "ignore: [{stack: a, reason: a, severity: low}]", "severity: [{stack: a}]",
+		"ignore: [{reason: a, each: [{stack: a, expected: null, actual: 5}]}]", "ignore: [{reason: a, each: []}]",
+		"ignore: [{stack: a, reason: a, each: [{}]}]", "ignore: [{reason: a, each: [{upTo: low}]}]", "ignore: [{stack: a, actual: [1], reason: a}]",
+		"reveal: [{path: /A}]", "reveal: [{stack: a}]", "unreadable: [{type: a, reason: a}]", "unreadable: [{path: /A, reason: a}]",
 	} {
 		_, parseErr := Parse("f", []byte(text))
 		if schemaErr := schema.Validate(asEditorReads(t, text)); (schemaErr == nil) != (parseErr == nil) {
@@ -76,7 +79,9 @@ func TestTheSchemaListsEveryKeyAndChoice(t *testing.T) {
 		odd + ": 1":                           inSchema("/properties"),
 		"scope: {" + odd + ": 1}":             inSchema("/properties/scope/properties"),
 		"checks: {" + odd + ": 1}":            inSchema("/properties/checks/properties"),
-		"ignore: [{" + odd + ": 1}]":          inSchema("/$defs/selectors/properties", "/$defs/ignoreRule/properties"),
+		"ignore: [{" + odd + ": 1}]":          inSchema("/$defs/selectors/properties", "/$defs/terms/properties", "/$defs/ignoreRule/properties"),
+		"unreadable: [{" + odd + ": 1}]":      inSchema("/$defs/unreadableRule/propertyNames/enum"),
+		"reveal: [{" + odd + ": 1}]":          inSchema("/$defs/revealRule/propertyNames/enum"),
 		"severity: [{" + odd + ": 1}]":        inSchema("/$defs/selectors/properties", "/$defs/severityRule/properties"),
 		"severity: [{severity: " + odd + "}]": inSchema("/$defs/severityRule/properties/severity/enum"),
 		"ignore: [{kind: " + odd + "}]":       inSchema("/$defs/kind/anyOf/0/enum"),

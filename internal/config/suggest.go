@@ -14,6 +14,7 @@ var synonyms = map[string]string{
 	"resourcetype": "type", "resource": "logicalId", "logicalresourceid": "logicalId",
 	"property": "path", "propertypath": "path", "stackname": "stack", "stacksetname": "stackSet",
 	"accountid": "account", "rules": "ignore", "organization": "org", "rolename": "role", "level": "severity",
+	"from": "expected", "to": "actual", "value": "actual", "construct": "constructPath", "author": "by", "issue": "ticket",
 }
 
 // suggest names the choice that was probably meant, or else all of them.

@@ -27,6 +27,9 @@ type Match struct {
 	Path []string `json:"path,omitempty"`
 	// Fingerprint selects one particular change.
 	Fingerprint []string `json:"fingerprint,omitempty"`
+	// Expected and Actual select a difference by its exact values, and are no globs. Neither matches a hidden value.
+	Expected *string `json:"expected,omitempty"`
+	Actual   *string `json:"actual,omitempty"`
 }
 
 // IgnoreRule sets matching differences aside.

@@ -9,11 +9,11 @@ import (
 // It keeps the hashes, and changes nothing in a finding that was sealed today.
 func (m Masker) Again(f *drift.Finding) {
 	f.PhysicalID = Text(f.PhysicalID)
-	w := walker{resourceType: f.ResourceType, stored: true}
+	w := m.walker(f)
+	w.stored = true
 	for i := range f.Differences {
 		d := &f.Differences[i]
-		path := property.SplitPath(d.Path)
-		expected, actual := w.side(path, d.Expected), w.side(path, d.Actual)
+		expected, actual := w.again(f.Kind, d.Path, d.Expected), w.again(f.Kind, d.Path, d.Actual)
 		if expected == d.Expected && actual == d.Actual {
 			continue
 		}
@@ -23,6 +23,18 @@ func (m Masker) Again(f *drift.Finding) {
 			f.NextSteps[j].Commands = nil
 		}
 	}
+}
+
+// again walks the values that are a resource's properties. Other checks put their own words in a difference.
+func (w walker) again(kind drift.Kind, at, text string) string {
+	switch path := property.SplitPath(at); {
+	case kind == drift.Modified, kind == drift.UndeclaredAccess, kind == drift.UndeclaredChange:
+		return w.side(path, text)
+	case kind == drift.DivergedInstance && len(path) >= 2 && path[0] == "Resources":
+		w.resourceType = "unknown"
+		return w.side(path[2:], text)
+	}
+	return Text(text)
 }
 
 // AgainIn is Again for every finding of a stored report.

@@ -7,7 +7,7 @@ import (
 	"driftsweep/internal/cfn/property"
 )
 
-var commandNames = property.SetOf("command entrypoint args containerentrypoint containerarguments")
+var commandNames = property.SetOf("command entrypoint commands args containerentrypoint containerarguments")
 
 func isCommand(name string) bool { return commandNames[strings.ToLower(name)] }
 
@@ -35,9 +35,4 @@ func secretArgument(path property.Path, holder any) bool {
 		line = append(line, property.TextAt(word))
 	}
 	return !strings.HasSuffix(Text(strings.Join(line, " ")), Text(property.TextAt(words[i])))
-}
-
-// standsAlone is true of an argument that can be judged without its neighbours: a flag or a whole script.
-func standsAlone(text string) bool {
-	return strings.HasPrefix(text, "-") && (text == "-p" || !strings.HasPrefix(text, "-p")) || strings.Contains(text, " ")
 }

@@ -20,7 +20,7 @@ func (w walker) mayHoldSecret(path property.Path, text string) bool {
 	return isCommand(path.Last()) ||
 		anyMatch(quotedFlag, text, endsInSecret) ||
 		anyMatch(memberName, text, func(name string) bool {
-			return holderEnding.MatchString(name) || isCommand(name) || w.enter(open, path.Child(name)) != open
+			return holderEnding.MatchString(name) || isCommand(name) || w.enter(readable, path.Child(name)) != readable
 		})
 }
 

@@ -5,11 +5,17 @@ import "unicode/utf8"
 const ellipsis = "…"
 
 // Excerpt shortens two values to at most limit characters each, counting the "…" that marks a cut.
-// Both keep the place where they first differ, so values that differ never look the same.
+// It first leaves out what they share, so as to keep every change. If that is not enough, both keep
+// the place where they first differ, so values that differ never look the same.
 // A limit below 3 counts as 3.
 func Excerpt(expected, actual string, limit int) (string, string) {
 	limit = max(limit, 3)
-	if utf8.RuneCountInString(expected) <= limit && utf8.RuneCountInString(actual) <= limit {
+	for _, context := range []int{roomyContext, 0} {
+		if !fit(expected, actual, limit) {
+			expected, actual = abridge(expected, actual, context)
+		}
+	}
+	if fit(expected, actual, limit) {
 		return expected, actual
 	}
 	start := 0
@@ -19,6 +25,13 @@ func Excerpt(expected, actual string, limit int) (string, string) {
 		start = min(shared-(limit-2)/3, longest-(limit-1))
 	}
 	return window(expected, start, limit), window(actual, start, limit)
+}
+
+// roomyContext keeps the rest of a policy's statement, or of a firewall's rule, beside a change in it.
+const roomyContext = 200
+
+func fit(expected, actual string, limit int) bool {
+	return utf8.RuneCountInString(expected) <= limit && utf8.RuneCountInString(actual) <= limit
 }
 
 func sharedCharacters(a, b string) int {

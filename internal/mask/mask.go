@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
@@ -16,8 +17,12 @@ import (
 // Placeholder stands in for whatever was masked.
 const Placeholder = "[masked]"
 
-// maxStored is how many characters of each side of a difference are kept.
-const maxStored = 4096
+const (
+	// maxWhole is the length, in characters, past which only the changed parts of a value are kept.
+	maxWhole = 4096
+	// maxStored bounds even those. It has room for the longest policy that IAM or S3 takes.
+	maxStored = 32768
+)
 
 // Masker fingerprints and masks differences. It is safe for concurrent use.
 type Masker struct {
@@ -33,6 +38,14 @@ func New(key []byte) Masker { return Masker{key: slices.Clone(key)} }
 func (m Masker) Revealing(chosen func(f *drift.Finding, path string) bool) Masker {
 	m.reveals = chosen
 	return m
+}
+
+func (m Masker) walker(f *drift.Finding) walker {
+	w := walker{resourceType: f.ResourceType}
+	if m.reveals != nil {
+		w.reveals = func(path property.Path) bool { return m.reveals(f, "/"+strings.Join(path, "/")) }
+	}
+	return w
 }
 
 // Hash returns a short keyed hash. Without the key it cannot be used to test guesses at a secret.
@@ -83,14 +96,22 @@ func (s Sealer) Seal(d drift.Difference) drift.Difference {
 	path := property.Locate(d.Path, s.expected, s.actual)
 	d.Fingerprint = s.masker.fingerprint(path, d)
 
-	w := walker{resourceType: s.finding.ResourceType, known: s.known}
+	w := s.masker.walker(s.finding)
+	w.known = s.known
 	expected := w.side(path, d.Expected, s.expected, s.actual)
 	w.public = publicLeaves(d.Expected, path, s.template)
 	actual := w.side(path, d.Actual, s.actual, s.expected)
 	d.Masked = d.Masked || expected != d.Expected || actual != d.Actual
 
-	d.Path = Text(d.Path)
-	d.Expected, d.Actual = Excerpt(expected, actual, maxStored)
+	if _, isJSON := property.Parse(actual); isJSON && d.Masked {
+		actual = property.Encode(markChanged(sides{d.Expected, d.Actual}, sides{expected, actual}))
+	}
+
+	d.Path, d.Expected, d.Actual = Text(d.Path), expected, actual
+	if !fit(expected, actual, maxWhole) {
+		d.Expected, d.Actual = abridge(expected, actual, roomyContext)
+		d.Expected, d.Actual = Excerpt(d.Expected, d.Actual, maxStored)
+	}
 	d.Cut = d.Cut || d.Expected != expected || d.Actual != actual
 	return d
 }

@@ -9,7 +9,7 @@ import (
 
 var (
 	secretWords = property.SetOf(`pass pw pwd passwords secrets tokens credential credentials creds
-		authorization psk pat dsn salt referer`)
+		authorization psk pat dsn salt referer cookie`)
 	// secretEndings also match run together with another word, as in PGPASSWORD.
 	secretEndings = []string{
 		"password", "passwd", "passphrase", "passcode", "secret", "token",

@@ -22,9 +22,9 @@ var detectors = []detector{
 		hints:   []string{"private key"},
 		pattern: regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*-----|$))`),
 	},
-	{ // The user name goes too, since some services put the token there. In host:443/me@home, 443/me is no password.
+	{ // The user name goes too, since some services put the token there. A password may hold any character.
 		hints:   []string{"@"},
-		pattern: regexp.MustCompile(`://([^\s/:"]*:(?:(?:\d*[^\s"\d/]|\d?/|\d{6,}/)[^\s"]*|\d*)|[^\s/:"?#]+)@`),
+		pattern: regexp.MustCompile(`://([^\s/:"]*:[^\s"]*|[^\s/:"?#]+)@`),
 		confirm: func(secret string) bool { return secret != "git" },
 	},
 	{ // Connection strings without a scheme: Go's MySQL driver and Oracle's thin driver.
@@ -56,6 +56,12 @@ var detectors = []detector{
 		hints:   []string{"login ", "sshpass "},
 		pattern: regexp.MustCompile(`(?:\blogin|sshpass) (?:[^\n;&|]*? )?-p ?("[^"]*"|'[^']*'|[^\s"']+)`),
 	},
+	{hints: []string{"sqlcmd ", "bcp "}, pattern: regexp.MustCompile(`\s-P ?("[^"]*"|'[^']*'|[^\s"']+)`)},
+	{hints: []string{"net user "}, pattern: regexp.MustCompile(`(?i)net user +\S+ +("[^"]*"|[^\s/"]\S*)`)},
+	{
+		hints:   []string{"value="},
+		pattern: regexp.MustCompile(`(?i)(?:key|name)=\\?["'][^"']*(?:password|pwd|secret|token|key)\\?["']\s+value=\\?["']([^"'\\]+)`),
+	},
 	{hints: []string{"redis-cli "}, pattern: regexp.MustCompile(`redis-cli (?:[^\n;&|]*? )?-a ("[^"]*"|'[^']*'|[^\s"']+)`)},
 	{ // SQL and PowerShell put only a space before the value.
 		hints:   []string{"password ", "identified ", "convertto-securestring "},
@@ -85,7 +91,40 @@ var awsSecretKey = detector{
 }
 
 // Text masks the secrets that can be recognised in free text, such as an error's reason or a physical id.
+// Those include every value in a URL's query.
 func Text(s string) string {
+	if s = patterns(s); strings.Contains(s, "://") {
+		s = urlQuery.ReplaceAllStringFunc(s, maskQuery)
+	}
+	return s
+}
+
+var (
+	urlQuery   = regexp.MustCompile(`://[^\s"'<>\\?;#]*[?;#][^\s"'<>\\]+`)
+	queryValue = regexp.MustCompile(`([?;#&](?:[\w.-]+=)?)[^;#&]*`)
+)
+
+func maskQuery(url string) string {
+	return queryValue.ReplaceAllStringFunc(url, func(part string) string {
+		if name := queryValue.FindStringSubmatch(part)[1]; name != part {
+			return name + Placeholder
+		}
+		return part
+	})
+}
+
+var base64Run = regexp.MustCompile(`([\w+/-]{16,}={0,2})`)
+
+// patterns masks what has the form or the name of a secret, also inside base64.
+func patterns(s string) string {
+	if len(s) >= 16 {
+		s = base64Run.ReplaceAllStringFunc(s, func(run string) string {
+			if text := decodedText(run); patterns(text) != text {
+				return Placeholder
+			}
+			return run
+		})
+	}
 	lower := strings.ToLower(s)
 	for _, d := range detectors {
 		if slices.ContainsFunc(d.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {

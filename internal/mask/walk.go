@@ -16,6 +16,8 @@ type walker struct {
 	public property.Set
 	// stored values were masked once with their documents at hand, so a lack of those is no cause for doubt.
 	stored bool
+	// reveals, unless nil, picks the paths that the user wants to read.
+	reveals func(property.Path) bool
 }
 
 // side masks one side of a difference. The documents, its own first, show what surrounds the value.
@@ -39,7 +41,7 @@ func (w walker) side(path property.Path, text string, documents ...any) string {
 
 // value returns the value with its secrets replaced, and whether it had any.
 func (w walker) value(at zone, path property.Path, value any) (any, bool) {
-	if value == nil || value == "" || value == Placeholder {
+	if text, isText := value.(string); value == nil || isText && w.isBlank(text) {
 		return value, false
 	}
 	if at == opaque {
@@ -59,10 +61,18 @@ func (w walker) value(at zone, path property.Path, value any) (any, bool) {
 		}
 	}
 	text, _ := property.Scalar(value)
+	if w.stored {
+		text = strings.TrimSuffix(text, changedMark)
+	}
 	if shown := w.leaf(at, path, text); shown != text {
 		return shown, true
 	}
 	return value, false
+}
+
+// isBlank is true of text that says nothing, and of the marks that masking and cutting left in a stored value.
+func (w walker) isBlank(text string) bool {
+	return text == "" || text == Placeholder || w.stored && (cutMark.MatchString(text) || text == Placeholder+changedMark)
 }
 
 func (w walker) object(at zone, path property.Path, object map[string]any) (any, bool) {
@@ -100,11 +110,12 @@ func (w walker) leaf(at zone, path property.Path, text string) string {
 	switch {
 	case w.public != nil && !w.public[text],
 		at == variables,
-		at == loneArgument && !standsAlone(text),
-		at == environment && (property.LooksLikeJSON(text) || strings.Contains(text, "=")),
+		at == free && !isHarmless(text),
 		at == credential && !harmlessBesideCredential(path, text),
 		property.LooksLikeJSON(text) && w.mayHoldSecret(path, text):
 		return Placeholder
+	case at == command:
+		return onlyFlag(text)
 	case at == variable:
 		if name := assignedVariable.FindStringSubmatch(text); name != nil {
 			return name[1] + Placeholder
@@ -114,11 +125,19 @@ func (w walker) leaf(at zone, path property.Path, text string) string {
 	for _, secret := range w.known {
 		text = strings.ReplaceAll(text, secret, Placeholder)
 	}
-	if at == endpoint {
+	switch at {
+	case endpoint:
 		// Credentials go first: a slash in a password would pass for the start of the path.
 		return urlPath.ReplaceAllString(Text(text), "${1}"+Placeholder)
+	case revealed:
+		return patterns(text)
+	case readable:
+		if wholeARN.MatchString(text) {
+			return Text(text)
+		}
+		return blobs.mask(Text(text))
 	}
-	return Text(text)
+	return plainSetting(path, text)
 }
 
 var referenceNames = property.SetOf("Name name Type type ValueFrom valueFrom")

@@ -8,6 +8,9 @@ import (
 // yamlMember splits a line into its indent (with any list dash), key, colon and value.
 var yamlMember = regexp.MustCompile(`^([ \t-]*)["']?([\w.-]+)["']?(:(?:[ \t]+|$))(.*)$`)
 
+// blockScalar opens a value that stands on the lines below.
+var blockScalar = regexp.MustCompile(`^[|>][+-]?\d?\s*$`)
+
 // maskYAML masks what only the lines around it show to be secret, in a buildspec or a chart's values:
 // everything under variables or env, and the value after a secret's name.
 func maskYAML(text string) string {
@@ -16,7 +19,13 @@ func maskYAML(text string) string {
 	}
 	lines := strings.Split(text, "\n")
 	blockIndent, inVariables, afterSecretName := -1, false, false
+	secretIndent := -1
 	for i, line := range lines {
+		if text := strings.TrimLeft(line, " \t"); secretIndent >= 0 && (len(line)-len(text) > secretIndent || text == "") {
+			lines[i] = ""
+			continue
+		}
+		secretIndent = -1
 		member := yamlMember.FindStringSubmatch(strings.TrimSuffix(line, "\r"))
 		if member == nil {
 			continue
@@ -24,6 +33,9 @@ func maskYAML(text string) string {
 		indent, key, value := len(member[1]), strings.ToLower(member[2]), member[4]
 		if indent <= blockIndent {
 			blockIndent, inVariables = -1, false
+		}
+		if endsInSecret(key) && blockScalar.MatchString(value) {
+			secretIndent = indent
 		}
 		switch {
 		case value == "" && !inVariables && (holdsVariables(key) || key == "env" || key == "environment"):

@@ -12,8 +12,16 @@ import (
 type zone int
 
 const (
-	// open values are shown, apart from anything that looks like a secret.
+	// open values are shown if they have the form of a plain setting.
 	open zone = iota
+	// readable values are policies, rules and tags, which are shown whatever their form.
+	readable
+	// revealed values are those that the user asked to see.
+	revealed
+	// free text is written for another program. Its keys are shown, and the few values known to be harmless.
+	free
+	// command lines show only the names of their flags.
+	command
 	// environment is a property called Environment: variables, or a label such as "prod".
 	environment
 	// variables is a map or list of variables, whose names are shown.
@@ -22,8 +30,6 @@ const (
 	variable
 	// credential values lie under a name like Password; only switches and references are shown.
 	credential
-	// loneArgument is a word of a command that came without the rest, so any flag may precede it.
-	loneArgument
 	// endpoint is where events are posted. Many receivers take the URL's path as their key.
 	endpoint
 	// opaque values are replaced whole.
@@ -57,9 +63,14 @@ var (
 func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 	key := path.Last()
 	lower := strings.ToLower(key)
+	if w.reveals != nil && w.reveals(path) && !w.namedSecret(path, holders) {
+		return revealed
+	}
 	switch parent {
-	case opaque:
-		return opaque
+	case opaque, command:
+		return parent
+	case free:
+		return w.enterFree(path, holders)
 	case variable:
 		if variableLabels[lower] {
 			return open
@@ -78,15 +89,42 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 	case isPairValue(key) && (len(holders) > 0 || !w.stored) && secretPair(path, holders):
 		return opaque
 	case parent == credential, SecretName(conditionKey(path)),
-		slices.ContainsFunc(holders, func(holder any) bool { return secretArgument(path, holder) }),
+		followsSecretFlag(path, holders),
 		isRequestHeader(path), key == "Resource" && path.Parent().Last() == "Auth":
 		return credential
-	case len(holders) == 0 && !w.stored && isArgument(path):
-		return loneArgument
 	case key == "InvocationEndpoint", key == "Endpoint" && strings.HasPrefix(w.resourceType, "AWS::SNS::"):
 		return endpoint
 	}
-	return open
+	return w.enterText(parent, path)
+}
+
+// enterFree shows the label of a name and value pair, which is as good as a key.
+func (w walker) enterFree(path property.Path, holders []any) zone {
+	isPair := func(holder any) bool {
+		return property.At(holder, "Value") != nil || property.At(holder, "value") != nil
+	}
+	switch {
+	case w.namedSecret(path, holders):
+		return opaque
+	case isCommand(path.Last()):
+		return command
+	case pairLabels[strings.ToLower(path.Last())] && slices.ContainsFunc(holders, isPair):
+		return open
+	}
+	return free
+}
+
+// namedSecret reports whether a value is called a secret by its path, its label or the flag before it.
+// The value of a pair that comes without its label might be.
+func (w walker) namedSecret(path property.Path, holders []any) bool {
+	labelled := func(holder any) bool { return slices.ContainsFunc(pairNames(holder), SecretName) }
+	unlabelled := len(holders) == 0 && !w.stored && property.IsIndex(path.Parent().Last())
+	return slices.ContainsFunc(path, SecretName) || followsSecretFlag(path, holders) ||
+		isPairValue(path.Last()) && (unlabelled || slices.ContainsFunc(holders, labelled))
+}
+
+func followsSecretFlag(path property.Path, holders []any) bool {
+	return slices.ContainsFunc(holders, func(holder any) bool { return secretArgument(path, holder) })
 }
 
 func (w walker) enterVariables(parent zone, key string) zone {
@@ -131,8 +169,6 @@ func conditionKey(path property.Path) string {
 var (
 	pairValues = property.SetOf("value values parametervalue optionvalue stringvalue defaultvalue propertyvalue attributevalue")
 	pairLabels = property.SetOf("name key parametername parameterkey optionname headername header propertyname attributename")
-	// publicLists end the names of lists whose values are shown even when their labels are unknown.
-	publicLists = property.SetOf("tags attributes dimensions filters conditions transformations")
 )
 
 func isPairValue(key string) bool { return pairValues[strings.ToLower(key)] }
@@ -162,10 +198,5 @@ func secretPair(path property.Path, holders []any) bool {
 			return true
 		}
 	}
-	if len(holders) > 0 || !property.IsIndex(path.Parent().Last()) {
-		return false
-	}
-	list := path.Parent().Name()
-	words := property.Words(list)
-	return list != "ClusterSettings" && (len(words) == 0 || !publicLists[words[len(words)-1]])
+	return len(holders) == 0 && property.IsIndex(path.Parent().Last()) && !isPublicList(path.Parent().Name())
 }

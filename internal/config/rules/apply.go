@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"driftsweep/internal/drift"
 )
@@ -110,10 +111,16 @@ func (s *Set) decide(f *drift.Finding, d *drift.Difference) decision {
 }
 
 func (r ignoreRule) explanation() string {
-	if r.Until == "" {
+	var terms []string
+	for _, term := range [][2]string{{"until ", r.Until}, {"by ", r.By}, {"ticket ", r.Ticket}} {
+		if term[1] != "" {
+			terms = append(terms, term[0]+term[1])
+		}
+	}
+	if len(terms) == 0 {
 		return r.Reason
 	}
-	return r.Reason + " (until " + r.Until + ")"
+	return r.Reason + " (" + strings.Join(terms, ", ") + ")"
 }
 
 func (r severityRule) explanation() string {

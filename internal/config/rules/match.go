@@ -12,7 +12,7 @@ type Selector struct {
 	// Key is the field's name in driftsweep.yaml and in reports.
 	Key      string
 	Patterns *[]string
-	// of reads what the patterns are matched against. It is nil for those that select differences.
+	// of reads what the patterns are matched against. It is nil for those with a test of their own.
 	of func(*drift.Finding) string
 }
 
@@ -25,6 +25,7 @@ func Selectors(m *drift.Match) []Selector {
 		{"stack", &m.Stack, func(f *drift.Finding) string { return f.Stack }},
 		{"type", &m.Type, func(f *drift.Finding) string { return f.ResourceType }},
 		{"logicalId", &m.LogicalID, func(f *drift.Finding) string { return f.LogicalID }},
+		{"constructPath", &m.ConstructPath, nil},
 		{"kind", &m.Kind, func(f *drift.Finding) string { return string(f.Kind) }},
 		{"path", &m.Path, nil},
 		{"fingerprint", &m.Fingerprint, nil},
@@ -38,7 +39,7 @@ func SelectsAll(m drift.Match) bool {
 			return false
 		}
 	}
-	return true
+	return m.Expected == nil && m.Actual == nil
 }
 
 type condition struct {
@@ -48,14 +49,18 @@ type condition struct {
 
 // matcher is a compiled drift.Match.
 type matcher struct {
-	conditions          []condition
-	paths, fingerprints Globs
-	used                bool
+	conditions                      []condition
+	constructs, paths, fingerprints Globs
+	expected, actual                *string
+	used                            bool
 }
 
 func newMatcher(m drift.Match) (*matcher, error) {
-	compiled := &matcher{}
+	compiled := &matcher{expected: m.Expected, actual: m.Actual}
 	var err error
+	if compiled.constructs, err = compilePaths(m.ConstructPath); err != nil {
+		return nil, fmt.Errorf("constructPath: %w", err)
+	}
 	if compiled.paths, err = compilePaths(m.Path); err != nil {
 		return nil, fmt.Errorf("path: %w", err)
 	}
@@ -75,7 +80,7 @@ func newMatcher(m drift.Match) (*matcher, error) {
 	return compiled, nil
 }
 
-// matchesResource tests everything but the path and fingerprint. A field that the finding lacks
+// matchesResource tests everything but the path, values and fingerprint. A field that the finding lacks
 // matches no pattern, so stackSet: "*" leaves ordinary stacks alone.
 func (m *matcher) matchesResource(f *drift.Finding) bool {
 	for _, c := range m.conditions {
@@ -83,14 +88,18 @@ func (m *matcher) matchesResource(f *drift.Finding) bool {
 			return false
 		}
 	}
-	return true
+	return m.constructs.empty() || f.ConstructPath != "" && covers(m.constructs, f.ConstructPath)
 }
 
 func matchesPresent(globs Globs, text string) bool { return text != "" && globs.Match(text) }
 
 // matchesChange tests one difference or, given nil, a finding that has none.
 func (m *matcher) matchesChange(f *drift.Finding, d *drift.Difference) bool {
-	if !m.paths.empty() && (d == nil || f.Kind == drift.Deleted || !m.coversPath(d.Path)) {
+	if !m.paths.empty() && (d == nil || f.Kind == drift.Deleted || !covers(m.paths, d.Path)) {
+		return false
+	}
+	if (m.expected != nil || m.actual != nil) &&
+		(d == nil || !Pinnable(d) || !pinHolds(m.expected, d.Expected, &f.Place) || !pinHolds(m.actual, d.Actual, &f.Place)) {
 		return false
 	}
 	return m.fingerprints.empty() || matchesPresent(m.fingerprints, f.Fingerprint) ||
@@ -98,11 +107,11 @@ func (m *matcher) matchesChange(f *drift.Finding, d *drift.Difference) bool {
 		d != nil && (matchesPresent(m.fingerprints, d.Fingerprint) || matchesPresent(m.fingerprints, d.Likeness))
 }
 
-// coversPath accepts a rule's path and all below it. A difference above it is not covered, because
+// covers accepts a rule's path and all below it. A difference above it is not covered, because
 // it also holds changes that the rule does not name.
-func (m *matcher) coversPath(path string) bool {
+func covers(paths Globs, path string) bool {
 	for path = rooted(path); path != ""; path = path[:strings.LastIndex(path, "/")] {
-		if m.paths.Match(path) {
+		if paths.Match(path) {
 			return true
 		}
 	}

@@ -1,39 +1,111 @@
 package rules
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
 )
 
-// Narrowest writes the ignore rules that cover these findings and no other account, Region, stack,
-// resource, kind or path, and nothing more severe. Findings share a rule where that adds no combination of its own.
-func Narrowest(findings []drift.Finding, reason, until string) []drift.IgnoreRule {
-	type change struct {
-		match            drift.Match
-		upTo             drift.Severity
-		accountsByRegion map[string][]string
-	}
-	changes := map[string]*change{}
+// Narrowest writes the ignore rules that cover these findings and no other account, Region, stack, resource,
+// kind or path, and nothing more severe. Each has the reason and other terms of the given rule. They accept
+// any value. Findings share a rule where that adds no combination of its own.
+func Narrowest(findings []drift.Finding, terms drift.IgnoreRule) []drift.IgnoreRule {
+	all := drafts{}
 	for i := range findings {
 		f := &findings[i]
-		match := placelessMatch(f)
-		key := fmt.Sprintf("%q %s %t %t", match, f.Severity, f.Account == "", f.Region == "")
-		if changes[key] == nil {
-			changes[key] = &change{match, f.Severity, map[string][]string{}}
-		}
-		changes[key].accountsByRegion[f.Region] = append(changes[key].accountsByRegion[f.Region], f.Account)
+		all.add(f, placelessMatch(f), f.Severity)
 	}
+	return all.rules(terms)
+}
+
+// Pinned is Narrowest for today's values alone, with a rule for each difference. It names a hidden value by
+// its fingerprint, and leaves out one that has none.
+func Pinned(findings []drift.Finding, terms drift.IgnoreRule) []drift.IgnoreRule {
+	all := drafts{}
+	for i := range findings {
+		f := &findings[i]
+		if len(f.Differences) == 0 || f.Fingerprint != "" || f.Kind == drift.Deleted {
+			all.add(f, placelessMatch(f), f.Severity)
+			continue
+		}
+		for _, d := range f.Differences {
+			match, severity := placelessMatch(f), cmp.Or(d.Severity, f.Severity)
+			// The values say the rest, and a shorter rule is easier to review.
+			if match.Type, match.Path = nil, []string{anywhereInList(&d)}; f.Kind == drift.Modified {
+				match.Kind = nil
+			}
+			switch {
+			case Pinnable(&d):
+				expected, actual := canonical(d.Expected), canonical(d.Actual)
+				match.Expected, match.Actual = new(pinOf(general(expected, &f.Place))), new(pinOf(general(actual, &f.Place)))
+				all.add(f, match, severity).values[[2]string{pinOf(expected), pinOf(actual)}] = true
+			case d.Fingerprint != "":
+				match.Fingerprint = literals(d.Fingerprint)
+				all.add(f, match, severity)
+			}
+		}
+	}
+	return all.rules(terms)
+}
+
+// anywhereInList matches a difference's path at any index, since items shift as their neighbours come and go.
+// A serious change inside an item keeps its index: the same range on another firewall rule is another change.
+func anywhereInList(d *drift.Difference) string {
+	segments := strings.Split(rooted(d.Path), "/")
+	for i, segment := range segments {
+		segments[i] = QuoteGlob(segment)
+		if property.IsIndex(segment) && (i == len(segments)-1 || d.Severity.Rank() < drift.High.Rank()) {
+			segments[i] = "*"
+		}
+	}
+	return strings.Join(segments, "/")
+}
+
+// draft is a rule with the places that need it.
+type draft struct {
+	match            drift.Match
+	upTo             drift.Severity
+	accountsByRegion map[string][]string
+	// values holds the pins as they are in each place.
+	values map[[2]string]bool
+}
+
+type drafts map[string]*draft
+
+func (all drafts) add(f *drift.Finding, match drift.Match, upTo drift.Severity) *draft {
+	key := fmt.Sprint(Identity(match), upTo, f.Account == "", f.Region == "")
+	if all[key] == nil {
+		all[key] = &draft{match, upTo, map[string][]string{}, map[[2]string]bool{}}
+	}
+	all[key].accountsByRegion[f.Region] = append(all[key].accountsByRegion[f.Region], f.Account)
+	return all[key]
+}
+
+func (all drafts) rules(terms drift.IgnoreRule) []drift.IgnoreRule {
 	var rules []drift.IgnoreRule
-	for _, key := range slices.Sorted(maps.Keys(changes)) {
-		for _, match := range spread(changes[key].match, changes[key].accountsByRegion) {
-			rules = append(rules, drift.IgnoreRule{Match: match, UpTo: changes[key].upTo, Reason: reason, Until: until})
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		d := all[key]
+		if values := slices.Collect(maps.Keys(d.values)); len(values) == 1 {
+			d.match.Expected, d.match.Actual = &values[0][0], &values[0][1]
+		}
+		for _, match := range spread(d.match, d.accountsByRegion) {
+			terms.Match, terms.UpTo = match, d.upTo
+			rules = append(rules, terms)
 		}
 	}
 	return rules
+}
+
+// Identity is the same text for two matches that are written alike.
+func Identity(m drift.Match) string {
+	data, _ := json.Marshal(m) // Text always encodes.
+	return string(data)
 }
 
 // placelessMatch selects a finding in every account and Region.

@@ -15,7 +15,10 @@ func Masker(key []byte, r drift.Rules) mask.Masker {
 			matchers = append(matchers, m)
 		}
 	}
+	if len(matchers) == 0 {
+		return mask.New(key)
+	}
 	return mask.New(key).Revealing(func(f *drift.Finding, path string) bool {
-		return slices.ContainsFunc(matchers, func(m *matcher) bool { return m.matchesResource(f) && m.coversPath(path) })
+		return slices.ContainsFunc(matchers, func(m *matcher) bool { return m.matchesResource(f) && covers(m.paths, path) })
 	})
 }

@@ -13,15 +13,10 @@ import (
 	"driftsweep/internal/judge"
 )
 
-// The codes of the notes that a Set gives.
-const (
-	NoteExpired = "rule-expired"
-	NoteUnused  = "rule-unused"
-)
-
 // Set is the rules in force at one moment. It remembers which have matched, so it is not safe
 // for concurrent use.
 type Set struct {
+	now        time.Time
 	presets    []string
 	ignore     []ignoreRule
 	severity   []severityRule
@@ -44,7 +39,7 @@ type severityRule struct {
 
 // Compile checks the rules and leaves out those that expired before now.
 func Compile(r drift.Rules, now time.Time) (*Set, error) {
-	set := &Set{presets: slices.Clone(r.Presets), reveal: r.Reveal}
+	set := &Set{now: now, presets: slices.Clone(r.Presets), reveal: r.Reveal}
 	for _, name := range r.Presets {
 		if !slices.Contains(PresetNames(), name) {
 			return nil, fmt.Errorf("%q is not a preset: use %s", name, strings.Join(PresetNames(), ", "))
@@ -150,29 +145,6 @@ func (s *Set) InForce() drift.Rules {
 		inForce.Severity = append(inForce.Severity, rule.SeverityRule)
 	}
 	return inForce
-}
-
-// Notes mentions the expired rules and, if asked, those that have matched nothing so far.
-// Ask only after a sweep that was wide enough for that to mean something.
-func (s *Set) Notes(mentionUnused bool) []drift.Note {
-	var notes []drift.Note
-	for _, rule := range s.expired {
-		notes = append(notes, drift.Note{Code: NoteExpired, Warning: true, Text: fmt.Sprintf(
-			"The %s expired after %s and no longer applies. Remove it or extend it.",
-			rule.describe(), rule.Until)})
-	}
-	noteIfUnused := func(m *matcher, description string) {
-		if mentionUnused && !m.used {
-			notes = append(notes, drift.Note{Code: NoteUnused, Text: "The " + description + " matches nothing."})
-		}
-	}
-	for _, rule := range slices.Concat(s.ignore, s.unreadable) {
-		noteIfUnused(rule.matcher, rule.describe())
-	}
-	for _, rule := range s.severity {
-		noteIfUnused(rule.matcher, describe("severity", rule.Line, rule.Reason))
-	}
-	return notes
 }
 
 func (r ignoreRule) describe() string { return describe(r.section, r.Line, r.Reason) }

@@ -192,7 +192,7 @@ func TestNarrowestHidesTheGivenFindingsAndNoOther(t *testing.T) {
 		for _, i := range order[:count] {
 			chosen = append(chosen, all[i])
 		}
-		set := compiled(t, drift.Rules{Ignore: Narrowest(chosen, "fine", "")})
+		set := compiled(t, drift.Rules{Ignore: Narrowest(chosen, drift.IgnoreRule{Reason: "fine"})})
 		for n, i := range order {
 			if kept, _ := set.Apply(all[i]); (kept == nil) != (n < count) {
 				t.Fatalf("hidden is %t for %+v", kept == nil, all[i])
@@ -214,7 +214,7 @@ func TestNarrowestWritesOneRuleForAStackSet(t *testing.T) {
 		StackSet: []string{"base"}, Type: []string{"AWS::ECS::Service"}, LogicalID: []string{"Web"},
 		Kind: []string{"modified"}, Path: []string{`/Env/\*`}, Fingerprint: []string{"c-1"},
 	}}}
-	if diff := cmp.Diff(want, Narrowest(group, "fine", "2031-01-01")); diff != "" {
+	if diff := cmp.Diff(want, Narrowest(group, drift.IgnoreRule{Reason: "fine", Until: "2031-01-01"})); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -94,7 +94,11 @@ func (h *Handler) applyConfig(ctx context.Context, settings *sweep.Settings) err
 	if err != nil {
 		file = config.Salvage(data)
 		settings.Notes = append(settings.Notes, drift.Note{Code: "config-invalid", Warning: true, Text: "The deployed config file is not valid, " +
-			"so this sweep ran without its ignore rules. Mend it with driftsweep config pull and config push. " + mask.Text(err.Error())})
+			"so this sweep ran without its ignore rules, and locked no StackSet that a faulty scope may protect. " +
+			"Mend it with driftsweep config pull and config push. " + mask.Text(err.Error())})
+	}
+	if file.Warning != "" {
+		settings.Notes = append(settings.Notes, drift.Note{Code: "config-encoding", Warning: true, Text: "The deployed " + file.Warning + "."})
 	}
 	// The functions' policies name the role, so only the template can change it.
 	file.Scope.Role = ""

@@ -111,7 +111,7 @@ func (m *message) entry(e wording.Entry) {
 		dot(e.Severity)+wording.Join(": ", "*"+Text(e.Heading(), 120)+"*", Text(e.Why, lineLimit)),
 		Text(e.Title, lineLimit), labelled("Where", e.Where), values(e))
 	m.add(Part{Small: true}, append(facts(e.Facts),
-		labelled(e.Next.Label, e.Next.Text), wording.Join(" · ", Link(e.Link, "Open the stack"), Text(e.ID, 80)))...)
+		labelled(e.Next.Label, e.Next.Text), wording.Join(" · ", Link(e.Link, "Open the stack"), Text(e.Reference(), 80)))...)
 }
 
 func dot(severity drift.Severity) string {

@@ -72,7 +72,7 @@ func (m *markdownWriter) entry(e wording.Entry) {
 	if len(e.Steps) == 0 {
 		facts = append(facts, e.Next)
 	}
-	m.facts(append(facts, wording.Fact{Label: "Id", Text: e.ID, Link: e.Link}))
+	m.facts(append(facts, wording.Fact{Label: "Id", Text: e.Reference(), Link: e.Link}))
 	m.steps(e)
 }
 

@@ -126,7 +126,7 @@ func (t textWriter) entry(e wording.Entry, sweep wording.Sweep) {
 		t.steps(e)
 		t.places(t.members[e.ID], sweep)
 	}
-	t.faint("  " + wording.Join("  ", "Id: "+e.ID, e.Link))
+	t.faint("  " + wording.Join("  ", "Id: "+e.Reference(), e.Link))
 }
 
 func (t textWriter) steps(e wording.Entry) {

@@ -14,11 +14,13 @@ import (
 
 // Entry is one group as people read it. Its values, link and steps are those of its most pressing finding.
 type Entry struct {
-	ID       string         `json:"id"`
-	Title    string         `json:"title"`
-	Kind     drift.Kind     `json:"kind"`
-	Severity drift.Severity `json:"severity"`
-	State    drift.State    `json:"state,omitempty"`
+	ID string `json:"id"`
+	// FindingID is set for a group of one.
+	FindingID string         `json:"findingId,omitempty"`
+	Title     string         `json:"title"`
+	Kind      drift.Kind     `json:"kind"`
+	Severity  drift.Severity `json:"severity"`
+	State     drift.State    `json:"state,omitempty"`
 	// Status is the state in words, such as "known for 3 days, not rechecked".
 	Status       string `json:"status,omitempty"`
 	Why          string `json:"why"`
@@ -90,6 +92,10 @@ const (
 	listedRegions  = 40
 )
 
+// Reference is the id to print. For a group of one it is the finding's own, since the group's id would
+// also stand for the same change in stacks that this report left out.
+func (e Entry) Reference() string { return cmp.Or(e.FindingID, e.ID) }
+
 // NewEntry words a group of open, resolved or suppressed findings.
 func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
 	lead := c.Members[0]
@@ -103,6 +109,9 @@ func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
 		MoreDifferences: max(0, len(lead.Differences)-depth.Differences),
 		Facts:           facts(c.Members, depth),
 		Link:            Link(lead.Link),
+	}
+	if len(c.Members) == 1 {
+		e.FindingID = name(lead.ID)
 	}
 	if lead.SuppressedBy != "" || !lead.ResolvedAt.IsZero() {
 		e.Why = sentence(strings.Join(distinct(c.Members, func(f *drift.Finding) string { return f.Reason }), "; "))
