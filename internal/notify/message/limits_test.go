@@ -50,7 +50,7 @@ func checkReport(t testing.TB, r *drift.Report, m message.Message) {
 		if r.Counts.Incomplete > 0 && !strings.Contains(text, "Could not be checked") {
 			t.Errorf("%s is not told what was not checked", reader)
 		}
-		if r.Counts.New > 0 && !strings.Contains(text, r.Groups[0].ID) {
+		if r.Counts.New > 0 && !strings.Contains(text, printedID(r.Groups[0])) {
 			t.Errorf("%s is not shown the worst group", reader)
 		}
 	}
@@ -98,4 +98,11 @@ func checkLimits(t testing.TB, m message.Message) (byProtocol map[string]string,
 		t.Errorf("Slack gets a message of kind %s with the mentions %q: %v", p.Kind, slacksim.Mentions(p.Payload), err)
 	}
 	return v, string(p.Payload)
+}
+
+func printedID(g drift.Group) string {
+	if len(g.Findings) == 1 {
+		return g.Findings[0]
+	}
+	return g.ID
 }
