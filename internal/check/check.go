@@ -52,6 +52,8 @@ type Culprit struct {
 	Deletion bool
 	// Calls are the only ones that can have caused it.
 	Calls []string
+	// On is the resource that the call was made on, if that is not the finding's own.
+	On drift.Holder
 	// Shared means that the resource is outside the stack, so that several findings can have one cause.
 	Shared bool
 }

@@ -34,6 +34,18 @@ type Sweep struct {
 	Explaining
 	// Notes go into the report as they are.
 	Notes []drift.Note
+
+	excused map[[2]string]bool
+}
+
+// Excuse sets aside one difference of a finding of detection's, which the check has shown to be no drift.
+func (s *Sweep) Excuse(f *drift.Finding, d drift.Difference, why string) {
+	Put(&s.excused, [2]string{f.ID, d.Fingerprint}, true)
+	proven := *f
+	d.Severity, d.Why, d.Preset = drift.Low, why, ""
+	proven.Differences, proven.SuppressedBy, proven.Reason = []drift.Difference{d}, drift.ByProof, why
+	proven.Severity, proven.Why = drift.Low, "no real change"
+	s.Found(nil, &proven)
 }
 
 // Explaining is what only Explain is given.
@@ -60,6 +72,22 @@ type Conclusion struct {
 	Findings, Proven []drift.Finding
 	Notes            []drift.Note
 	coverage         map[string]drift.Coverage
+	excused          map[[2]string]bool
+}
+
+// Unexcused takes what the checks have set aside out of detection's findings, in place.
+func (c *Conclusion) Unexcused(detected []drift.Finding) []drift.Finding {
+	kept := detected[:0]
+	for _, f := range detected {
+		if isExcused := func(d drift.Difference) bool { return c.excused[[2]string{f.ID, d.Fingerprint}] }; slices.ContainsFunc(f.Differences, isExcused) {
+			if f.Differences = slices.DeleteFunc(f.Differences, isExcused); len(f.Differences) == 0 {
+				continue
+			}
+			f.RateByDifferences()
+		}
+		kept = append(kept, f)
+	}
+	return kept
 }
 
 // Coverage is what the checks established about a stack.
@@ -80,6 +108,9 @@ func (r Runner) Conclude(ctx context.Context, h Harvest) (c Conclusion, done boo
 			return Conclusion{}, false, err
 		}
 		c.Notes, done = append(c.Notes, s.Notes...), done && !s.Postponed
+		for key := range s.excused {
+			Put(&c.excused, key, true)
+		}
 	}
 	var counted tallies
 	for _, result := range append(slices.Clip(h.Results), last) {

@@ -43,6 +43,12 @@ type Stack struct {
 // ChangedAt is when the stack's latest deployment began.
 func (s *Stack) ChangedAt() time.Time { return Latest(s.CreatedAt, s.UpdatedAt) }
 
+// Failed reports whether the stack could not be read. It waits for the attempt, if this call makes one.
+func (s *Stack) Failed() bool {
+	<-s.read
+	return s.failure != Failure{}
+}
+
 // Settled reports whether the stack's template and parameters describe what is deployed.
 func (s *Stack) Settled() bool {
 	return slices.Contains([]string{"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE", "IMPORT_ROLLBACK_COMPLETE"}, s.Status)
@@ -71,6 +77,10 @@ type Region struct {
 	// Exports holds the exported values by name, and ExportNames is a hash of those names.
 	Exports     map[string]string
 	ExportNames string
+	// Undescribed says why the Region's stacks could not be listed.
+	Undescribed Failure
+	// Again, once set, asks for another call although no stack is left to judge.
+	Again bool
 
 	check drift.Check
 	visit *visit
@@ -78,6 +88,12 @@ type Region struct {
 
 // Late reports whether the step should hand back. A check that sees so postpones the stacks that it has not begun.
 func (r *Region) Late() bool { return r.visit.late() }
+
+// Until is when the step should hand back.
+func (r *Region) Until() time.Time { return r.visit.until }
+
+// Visited names all of the account's Regions that the sweep visits. It is empty if they are not known.
+func (r *Region) Visited() []string { return r.visit.job.Regions }
 
 // Postpone has a stack given to the check again in the visit's next call. The check must have said nothing about it.
 func (r *Region) Postpone(s *Stack) { r.update(s.Place, func(p *progress) { p.Visited = false }) }
@@ -175,7 +191,7 @@ func (v *visit) describe(ctx context.Context) error {
 func (v *visit) host(ctx context.Context, guests []guest) error {
 	for _, g := range guests {
 		r := g.region()
-		r.Stacks, r.Exports, r.ExportNames = v.stacks, v.exports, v.exportNames
+		r.Stacks, r.Exports, r.ExportNames, r.Undescribed = v.stacks, v.exports, v.exportNames, v.undescribed
 	}
 	var group errgroup.Group
 	read := make(chan struct{})
@@ -223,6 +239,9 @@ func (v *visit) account(guests []guest) (done bool) {
 		}
 	}
 	for _, g := range guests {
+		if g.region().Again {
+			pending[g] = true
+		}
 		if damage := g.damage(); damage != "" {
 			for _, s := range v.stacks[:len(v.job.Subjects)] {
 				common.Note(s.Place, memoryUnread, Failure{Reason: damage})

@@ -45,6 +45,8 @@ type Job struct {
 	Account  string    `json:"account"`
 	Region   string    `json:"region"`
 	Subjects []Subject `json:"subjects"`
+	// Regions names all of the account's Regions that have a Job.
+	Regions []string `json:"-"`
 	// StackSets is keyed by StackSet id.
 	StackSets map[string]Prepared `json:"stackSets,omitempty"`
 }

@@ -63,6 +63,14 @@ func (m *Memory[T]) Ready() iter.Seq2[*Stack, T] {
 	}
 }
 
+// Current returns a stack's digest if it is up to date, whether or not the stack is wanted or has been judged.
+func (m *Memory[T]) Current(s *Stack) (data T, current bool) {
+	if s.Failed() || !s.Settled() || m.needsReading(s) {
+		return data, false
+	}
+	return m.Get(s.ID).Data, true
+}
+
 // Unread yields the stacks that could not be read. Their gap is reported for the check.
 func (m *Memory[T]) Unread() iter.Seq[*Stack] {
 	return func(yield func(*Stack) bool) {
@@ -143,7 +151,7 @@ func (m *Memory[T]) digest(ctx context.Context, source *Source) error {
 // save forgets the stacks that no longer exist. It looks only at what was loaded, so a younger stack that an
 // overlapping sweep has recorded since is safe. A listing that lacks one of the sweep's own stacks is not believed.
 func (m *Memory[T]) save(ctx context.Context) error {
-	listed, believed := map[string]bool{}, true
+	listed, believed := map[string]bool{}, m.r.Undescribed == Failure{}
 	for _, s := range m.r.Stacks {
 		listed[s.ID], believed = true, believed && s.ID != ""
 	}

@@ -7,6 +7,8 @@ import "context"
 type Access interface {
 	// Identities reads every role, user, group and customer managed policy of the account.
 	Identities(ctx context.Context) ([]Identity, error)
+	// ProbeIdentities makes the same call for as little as it can, to see whether it is allowed.
+	ProbeIdentities(ctx context.Context) error
 	// Identity reads one of them. A group comes with its members.
 	Identity(ctx context.Context, resourceType, id string) (Identity, error)
 	// SecurityGroups reads the group with this id or, given none, all of the Region's.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"driftsweep/internal/check"
@@ -57,11 +58,22 @@ func (w *worker) workOnStacks(ctx context.Context, lead Step) error {
 	return p.err
 }
 
+// regionsWithBatches lets the checks share one read of a global service. Without the list, each Region makes its own.
+func (s *session) regionsWithBatches(ctx context.Context, account string) (regions []string) {
+	prefix := strings.TrimSuffix(batchKey(s.ID, "stacks-"+account+"-"), ".json")
+	keys, _ := s.Store.List(ctx, prefix)
+	for _, key := range keys {
+		regions = append(regions, strings.TrimSuffix(strings.TrimPrefix(key, prefix), ".json"))
+	}
+	return regions
+}
+
 // runChecks runs driftsweep's own checks beside the pipeline's calls.
 func (p *pipeline) runChecks(ctx context.Context) {
 	p.checking = true
 	job, earlier, until := *p.batch.Job, *cmp.Or(p.batch.Result, &check.Result{}), earliest(p.sweep.until, p.sweep.deadline())
 	go func() {
+		job.Regions = p.sweep.regionsWithBatches(ctx, job.Account)
 		result, done, err := p.sweep.checks().Region(ctx, job, earlier, until)
 		p.results <- func() {
 			if p.checking = false; err != nil && !check.Interrupted(err) {

@@ -72,6 +72,8 @@ type trail struct{ account, region string }
 type search struct {
 	trail
 	findings []*drift.Finding
+	// resource is the first finding, as if it were on the resource that is looked up.
+	resource *drift.Finding
 	culprit  check.Culprit
 	query    cloud.EventQuery
 	missed   miss
@@ -116,11 +118,18 @@ func plan(suspects []Suspect, now time.Time) []*search {
 	shared := map[string]*search{}
 	for _, suspect := range suspects {
 		f := suspect.Finding
-		if len(resourceNames(f)) == 0 || f.Account == "" || f.Region == "" {
+		resource := *f
+		if on := suspect.Culprit.On; on.ID != "" {
+			resource.ResourceType, resource.PhysicalID = on.Type, on.ID
+		}
+		if len(resourceNames(&resource)) == 0 || f.Account == "" || f.Region == "" {
 			f.ChangedByNote = "not looked up: the resource's name or place is not known"
 			continue
 		}
-		s := &search{trail: trailOf(f, suspect.Culprit.Shared), culprit: *suspect.Culprit, query: cloud.EventQuery{From: now.Add(-history), To: now}}
+		s := &search{
+			trail: trailOf(&resource, suspect.Culprit.Shared), resource: &resource, culprit: *suspect.Culprit,
+			query: cloud.EventQuery{From: now.Add(-history), To: now},
+		}
 		if suspect.Since.After(s.query.From) && suspect.Since.Before(now) {
 			s.query.From = suspect.Since
 		}

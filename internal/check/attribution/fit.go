@@ -18,6 +18,8 @@ const (
 
 var (
 	word = regexp.MustCompile(`[A-Z]+[a-z]*`)
+	// apiVersion ends some of Lambda's event names, as in AddPermission20150331v2.
+	apiVersion = regexp.MustCompile(`\d{8}(v\d)?$`)
 	// The verbs are in lower case, as words returns them.
 	deletingVerbs = strings.Fields("delete terminate deregister release remove unsubscribe")
 	changingVerbs = strings.Fields(`put update modify set change replace reset delete remove add attach detach authorize
@@ -49,7 +51,7 @@ func fit(f *drift.Finding, culprit check.Culprit, action string) int {
 		return fitDeletion(f, actionWords)
 	case len(culprit.Calls) == 0:
 		return fitChange(f, actionWords)
-	case slices.Contains(culprit.Calls, action):
+	case slices.Contains(culprit.Calls, apiVersion.ReplaceAllString(action, "")):
 		return fitsWell
 	}
 	return unrelated

@@ -16,7 +16,7 @@ import (
 func (s *search) run(ctx context.Context, lookups cloud.Lookups) {
 	type page struct{ name, token string }
 	var pages []page
-	for _, name := range resourceNames(s.findings[0]) {
+	for _, name := range resourceNames(s.resource) {
 		pages = append(pages, page{name: name})
 	}
 	var best candidate
@@ -90,7 +90,7 @@ type eventRecord struct {
 }
 
 func (s *search) weigh(lookedUp string, event cloud.Event) candidate {
-	f := s.findings[0]
+	f := s.resource
 	var record eventRecord
 	// Without the record, a failed call or one of CloudFormation's cannot be told from a culprit.
 	if json.Unmarshal([]byte(event.Record), &record) != nil {

@@ -33,6 +33,13 @@ func (a access) Identities(ctx context.Context) ([]cloud.Identity, error) {
 	return identities, err
 }
 
+func (a access) ProbeIdentities(ctx context.Context) error {
+	_, err := plain(iam.NewFromConfig(a.config()).GetAccountAuthorizationDetails(ctx, &iam.GetAccountAuthorizationDetailsInput{
+		Filter: []types.EntityType{types.EntityTypeGroup}, MaxItems: aws.Int32(1),
+	}))
+	return err
+}
+
 func identitiesOf(page *iam.GetAccountAuthorizationDetailsOutput) []cloud.Identity {
 	identity := func(kind string, name *string, attached []types.AttachedPolicy, inline []types.PolicyDetail) cloud.Identity {
 		i := cloud.Identity{Type: kind, ID: aws.ToString(name), Attached: policyARNs(attached), Inline: map[string]string{}}
