@@ -23,6 +23,7 @@ type Provider interface {
 	StackSets(admin drift.SetAdmin) StackSets
 	Lookups(account, region string) Lookups
 	Access(account, region string) Access
+	Models(account, region string) Models
 }
 
 // Organization is an AWS organization's accounts.

@@ -23,6 +23,10 @@ const (
 	NoRole
 	// BadCredentials means that there are none, or that they are not valid in this Region.
 	BadCredentials
+	// Unsupported means that the registry lacks a resource type, or a way to read it.
+	Unsupported
+	// Malformed means that Cloud Control refused an identifier.
+	Malformed
 )
 
 // Error is a failed AWS call. Its text is fit for a report.

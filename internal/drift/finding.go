@@ -138,6 +138,18 @@ type Difference struct {
 	Likeness string `json:"likeness,omitempty"`
 	// Holder is set on a difference in access, which need not be on the finding's own resource.
 	Holder Holder `json:"holder,omitzero"`
+	// Patch is set on an undeclared change. Its next steps are built from it.
+	Patch Patch `json:"patch,omitzero"`
+}
+
+// Patch is the whole of the setting in which a difference lies, since a list can only be set as one.
+type Patch struct {
+	// Identifier is what Cloud Control calls the resource. It is empty if Cloud Control cannot update it.
+	Identifier string `json:"identifier,omitempty"`
+	Path       string `json:"path"`
+	// Before and After are JSON, "null" for an absent value, or empty for one that is masked or too long.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
 }
 
 // Holder is a resource that has or gives access, such as the role that an AWS::IAM::Policy is on.

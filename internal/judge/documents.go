@@ -13,6 +13,9 @@ import (
 func Documents(m mask.Masker, place drift.Place, kind drift.Kind, r drift.Resource) (open, proven *drift.Finding) {
 	s := newSubject(place, r)
 	s.expected, s.actual = asDocumentRoot(r.Expected), asDocumentRoot(r.Actual)
+	if kind == drift.UndeclaredChange {
+		s.unrated = drift.Low
+	}
 	if len(r.Differences) == 0 {
 		r.Differences = asDifferences(s.changedMembers())
 	}

@@ -45,6 +45,8 @@ type subject struct {
 	// expected and actual are the property documents: both, or neither.
 	expected, actual any
 	changes          []change
+	// unrated is the severity of a change that no rule knows.
+	unrated drift.Severity
 
 	// wholes remembers the comparisons of the documents' parts, by path.
 	wholes map[string]comparison
@@ -64,6 +66,7 @@ func newSubject(place drift.Place, r drift.Resource) *subject {
 		resourceType: strings.TrimPrefix(r.Type, "AWS::"),
 		account:      cmp.Or(place.Account, fromID.Account),
 		region:       cmp.Or(place.Region, fromID.Region),
+		unrated:      drift.Medium,
 		wholes:       map[string]comparison{},
 	}
 	expected, _ := property.Decode(r.Expected).(map[string]any)

@@ -100,17 +100,17 @@ func (s *subject) rateSetting(c, holder change) rating {
 	case tuningWords.HasAny(words) && isTuned(expected, actual):
 		return low("a size or timing changed")
 	}
-	return plainChange(c)
+	return rating{severity: s.unrated, why: plainChange(c)}
 }
 
-func plainChange(c change) rating {
+func plainChange(c change) string {
 	switch {
 	case c.added():
-		return medium("a setting was added")
+		return "a setting was added"
 	case c.removed():
-		return medium("a setting was removed")
+		return "a setting was removed"
 	}
-	return medium("a setting changed")
+	return "a setting changed"
 }
 
 var (

@@ -26,6 +26,8 @@ type Estate struct {
 	Events     []Event
 	Topics     []*Topic
 	Buckets    []string
+	// Schemas holds registry schemas by type. Any other AWS type has one that names only an identifier.
+	Schemas map[string]string
 	// StateMachines are ARNs. Their executions are recorded, not interpreted.
 	StateMachines []string
 	// LambdaConcurrency is the home account's quota; zero means 1,000.
@@ -97,6 +99,12 @@ type Resource struct {
 	// Status is CREATE_COMPLETE when empty.
 	Status    string
 	UpdatedAt time.Time
+	// Undeclared is a JSON object of live properties that only Cloud Control shows. Model replaces its whole reply.
+	Undeclared, Model string
+	// Identifier is what Cloud Control calls the resource, if that is not its physical id.
+	Identifier string
+	// Code is what a function's CodeSha256 is the hash of.
+	Code string
 	// Unsupported marks a type that detection leaves out.
 	Unsupported bool
 	// Failure is why detection cannot read the resource: always, or only the next FailTimes times.

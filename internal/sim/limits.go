@@ -22,6 +22,11 @@ func callsPerSecond(r *request) float64 {
 		return 2
 	case r.Service == "ec2":
 		return 20
+	case r.Action == "GetFunction":
+		return 100
+	case r.Action == "GetResource":
+		// AWS publishes no quota for Cloud Control. Others have measured this one.
+		return 30
 	case r.Service == "lambda":
 		return 15
 	case r.Service == "route53":

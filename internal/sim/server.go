@@ -36,6 +36,7 @@ type index struct {
 	stackByID  map[string]*Stack
 	parameters map[place]map[string]*Parameter
 	grants     map[place]*grants
+	models     map[place]map[modelKey]*Resource
 }
 
 // New serves the estate.
@@ -82,6 +83,7 @@ func (s *Server) reindex() {
 	s.index = index{
 		accounts: map[string]*Account{}, stacks: map[place][]*Stack{},
 		stackByID: map[string]*Stack{}, parameters: map[place]map[string]*Parameter{}, grants: map[place]*grants{},
+		models: map[place]map[modelKey]*Resource{},
 	}
 	for _, a := range s.estate.Accounts {
 		s.index.accounts[a.ID] = a
@@ -205,6 +207,9 @@ var actions = map[string]map[string]action{
 		"DescribeStacks":                    (*Server).describeStacks,
 		"ListStackResources":                (*Server).listStackResources,
 		"GetTemplate":                       (*Server).getTemplate,
+		"DescribeType":                      (*Server).describeType,
+		"GetResource":                       (*Server).getResource,
+		"UpdateResource":                    (*Server).updateResource,
 		"ListImports":                       (*Server).listImports,
 		"CreateStack":                       (*Server).createStack,
 		"DeleteStack":                       (*Server).deleteStack,
@@ -238,7 +243,7 @@ var actions = map[string]map[string]action{
 	"account":    {"ListRegions": (*Server).listRegions},
 	"ssm":        {"GetParameter": (*Server).getParameter, "GetParameters": (*Server).getParameters},
 	"cloudtrail": {"LookupEvents": (*Server).lookupEvents},
-	"lambda":     {"GetAccountSettings": (*Server).getAccountSettings, "GetPolicy": (*Server).getFunctionPolicy, "GetFunctionUrlConfig": (*Server).getFunctionURL},
+	"lambda":     {"GetAccountSettings": (*Server).getAccountSettings, "GetFunction": (*Server).getFunction, "GetPolicy": (*Server).getFunctionPolicy, "GetFunctionUrlConfig": (*Server).getFunctionURL},
 	"sqs":        {"SetQueueAttributes": (*Server).setQueueAttributes, "GetQueueAttributes": (*Server).getQueueAttributes},
 	"states": {
 		"StartExecution":    (*Server).startExecution,

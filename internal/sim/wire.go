@@ -41,13 +41,16 @@ type jsonInput struct {
 	ExecutionARN     string
 	StatusFilter     string
 	Input            string
+	TypeName         string
+	Identifier       string
+	PatchDocument    string
 	QueueURL         string
 	KeyID            string
 	Attributes       map[string]string
 }
 
 func (r *request) isQuery() bool {
-	return slices.Contains([]string{"cloudformation", "sts", "sns", "iam", "ec2"}, r.Service)
+	return r.http.Header.Get("X-Amz-Target") == "" && slices.Contains([]string{"cloudformation", "sts", "sns", "iam", "ec2"}, r.Service)
 }
 
 func parseRequest(h *http.Request) (*request, error) {
@@ -57,6 +60,10 @@ func parseRequest(h *http.Request) (*request, error) {
 		return nil, errors.New("this is a simulated AWS endpoint, and the request is not signed")
 	}
 	r := &request{http: h, Call: Call{AccessKey: scope[0], Region: scope[2], Service: scope[3]}}
+	if r.Service == "cloudcontrolapi" {
+		// That is its name in IAM.
+		r.Service = "cloudformation"
+	}
 	var err error
 	if h.Body != nil {
 		if r.body, err = io.ReadAll(h.Body); err != nil {
@@ -82,6 +89,7 @@ func parseRequest(h *http.Request) (*request, error) {
 var restActions = map[string]string{
 	"/listRegions":                   "ListRegions",
 	"/2016-08-19/account-settings":   "GetAccountSettings",
+	"/2015-03-31/functions/*":        "GetFunction",
 	"/2015-03-31/functions/*/policy": "GetPolicy",
 	"/2021-10-31/functions/*/url":    "GetFunctionUrlConfig",
 	"/2013-04-01/hostedzonesbyname":  "ListHostedZonesByName",

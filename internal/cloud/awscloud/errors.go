@@ -65,6 +65,8 @@ func causeOf(code, message string) cloud.Cause {
 		"NoSuchEntity", "NoSuchBucket", "NoSuchHostedZone", "NotFound", "NotFoundException", "ResourceNotFoundException",
 		"QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue", "InvalidGroup.NotFound":
 		return cloud.Gone
+	case "TypeNotFoundException", "UnsupportedActionException":
+		return cloud.Unsupported
 	case "OperationNotFoundException":
 		return cloud.NoSuchOperation
 	case "RequestTimeout", "RequestTimeoutException":

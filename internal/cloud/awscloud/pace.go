@@ -24,6 +24,7 @@ type service struct {
 // services is keyed by the SDK's ServiceID. The limits leave most of a quota to its owner.
 var services = map[string]service{
 	"Account":       {perSecond: 4},
+	"CloudControl":  {perSecond: 20, prefix: "cloudformation"},
 	"EC2":           {perSecond: 10},
 	"KMS":           {perSecond: 20},
 	"Route 53":      {perSecond: 2, accountWide: true},
@@ -53,7 +54,7 @@ func callsPerSecond(serviceID, operation, region string) rate.Limit {
 	case "Lambda:GetFunctionUrlConfig":
 		// It shares 15 a second with most of Lambda's API, which deployments need.
 		return 7
-	case "SNS:GetTopicAttributes":
+	case "Lambda:GetFunction", "SNS:GetTopicAttributes":
 		return 20
 	}
 	return cmp.Or(services[serviceID].perSecond, 2)
