@@ -248,6 +248,8 @@ func TestInspect(t *testing.T) {
 		`{"StackResourceDrifts":[` + row + `"UNKNOWN"}]}`:                    exitIncomplete,
 		`{"StackResourceDrifts":[` + row + `"IN_SYNC"}],"NextToken":"more"}`: exitIncomplete,
 		`{"StackResourceDrift":` + row + `"DELETED"}}`:                       exitFindings,
+		`{"StackResourceDrifts":[` + row + `"IN_SYNC"}],"NextToken":"more"}` +
+			`{"StackResourceDrifts":[` + strings.Replace(row, "web", "api", 1) + `"IN_SYNC"}]}`: exitIncomplete,
 		`{"Stacks":[]}`: exitCannotRun,
 	} {
 		d.stdin = input

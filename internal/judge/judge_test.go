@@ -170,3 +170,16 @@ func TestOnlyTheLikenessLeavesOutTheAccount(t *testing.T) {
 		t.Errorf("%+v\n%+v", a, b)
 	}
 }
+
+// The hashes are stored and named in rules. The first release gave the variable its likeness, and the command its fingerprint.
+func TestTheHashesOfAnUnchangedValueNeverChange(t *testing.T) {
+	for e, want := range map[edit][2]string{
+		{"Lambda::Function", "/Environment/Variables/Q", "a-123456789012", "b-123456789012"}:                    {"1dd12bc0bef41868", "4d89b9eb81b58ec0"},
+		{"ECS::TaskDefinition", "/ContainerDefinitions/0/Command", "['run','eu-west-1']", "['go','eu-west-1']"}: {"525a3f3488399cfb", "23b18202cac22d3b"},
+	} {
+		open, _ := judged(e.resource())
+		if d := open.Differences[0]; [2]string{d.Fingerprint, d.Likeness} != want {
+			t.Errorf("%s: got %s and %s, want %s", e.path, d.Fingerprint, d.Likeness, want)
+		}
+	}
+}

@@ -147,7 +147,7 @@ func (s *subject) unproved(c change) []change {
 		return nil
 	}
 	var found []change
-	if sameShape(c.expected, c.actual) {
+	if sameShape(c.expected, c.actual) && !beyondSchemas(c.path) {
 		for _, part := range s.parts(c) {
 			found = append(found, s.unproved(part)...)
 		}
@@ -156,6 +156,13 @@ func (s *subject) unproved(c change) []change {
 		return []change{c}
 	}
 	return found
+}
+
+// beyondSchemas is true inside lists of lists of lists, which no schema has. Taking a change apart there
+// would tell nothing more, and each level costs another comparison of all below it.
+func beyondSchemas(path property.Path) bool {
+	const levels = 3
+	return len(path) > levels && !slices.ContainsFunc(path[len(path)-levels:], func(key string) bool { return !property.IsIndex(key) })
 }
 
 func sameShape(a, b any) bool { return isObject(a) && isObject(b) || isList(a) && isList(b) }

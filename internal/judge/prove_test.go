@@ -326,3 +326,11 @@ func TestNestedListsCostLittle(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkNestedLists(b *testing.B) {
+	nested := func(leaf string) string { return strings.Repeat("[", 95) + leaf + strings.Repeat("]", 95) }
+	r := edit{"Events::Rule", "/EventPattern", nested("1"), nested("2")}.resource()
+	for b.Loop() {
+		judged(r)
+	}
+}

@@ -46,7 +46,7 @@ func (s *subject) rate(c, holder change) rating {
 		return rated
 	}
 	worst := s.rateByTable(c).or(s.rateOrder(c))
-	if !isComposite(c.expected) && !isComposite(c.actual) || s.readingOf(c.path) == asWritten {
+	if !isComposite(c.expected) && !isComposite(c.actual) || s.readingOf(c.path) == asWritten || beyondSchemas(c.path) {
 		if worst.found() {
 			return worst
 		}

@@ -73,7 +73,7 @@ var (
 	urlAlphabet = strings.NewReplacer("-", "+", "_", "/", "=", "")
 	// generatedName is STACK-LOGICALID-RANDOM, as CloudFormation names a resource.
 	generatedName = regexp.MustCompile(`[A-Za-z\d]-[A-Za-z][A-Za-z\d]+-[A-Za-z\d]{12,13}$`)
-	nameWord     = regexp.MustCompile(`[A-Z][a-z]{2,}|[a-z]{4,}`)
+	nameWord      = regexp.MustCompile(`[A-Z][a-z]{2,}|[a-z]{4,}`)
 )
 
 // isNoise tells random characters from a name, which is mostly words or lacks one of the two cases.

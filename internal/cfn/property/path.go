@@ -72,7 +72,7 @@ func (p Path) HasPrefix(prefix Path) bool {
 
 // IsIndex reports whether a segment can be a list index.
 func IsIndex(segment string) bool {
-	return segment != "" && strings.Trim(segment, "0123456789") == ""
+	return segment != "" && !strings.ContainsFunc(segment, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 // Open returns the object or list that a string holds as JSON, and any other value as it is.
