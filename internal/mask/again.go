@@ -19,6 +19,7 @@ func (m Masker) Again(f *drift.Finding) {
 		}
 		d.Expected, d.Actual, d.Masked = expected, actual, true
 		// A suggested command may quote the value.
+		d.Patch.Before, d.Patch.After = "", ""
 		for j := range f.NextSteps {
 			f.NextSteps[j].Commands = nil
 		}

@@ -64,6 +64,7 @@ func TestFreeTextIsHiddenEvenWhenItIsOneWord(t *testing.T) {
 		{"StepFunctions::StateMachine", "/DefinitionString", `{"States":{"Call it":{"Next":"Wait a bit","Parameters":{"Code":"hush"}}}}`,
 			`{"States":{"Call it":{"Next":"Wait a bit","Parameters":{"Code":"[masked]"}}}}`},
 		{"WAFv2::WebACL", "/Rules/0/Action/Allow/CustomRequestHandling/InsertHeaders/0", `{"Name":"x","Value":"hush"}`, `{"Name":"x","Value":"[masked]"}`},
+		{"IAM::Role", "/Description", "Test with ldapsearch -w hush", Placeholder},
 		{"Unheard::Of", "/Settings/my.option", "hush", Placeholder},
 		{"Unheard::Of", "/Seed", strings.Repeat("0a", 16), Placeholder},
 	} {
@@ -78,7 +79,7 @@ func TestPlainSettingsStayReadable(t *testing.T) {
 		{"Events::Rule", "/EventPattern", `{"detail":{"body":["order placed"]},"source":["aws.ec2"]}`},
 		{"Events::Rule", "/ScheduleExpression", "cron(0 3 * * ? *)"},
 		{"Organizations::Policy", "/Content", `{"Statement":[{"Condition":{"StringLike":{"aws:userid":"${aws:x} y"}}}]}`},
-		{"IAM::Role", "/Description", "Reads the audit bucket (see the wiki)"},
+		{"IAM::Role", "/Description", "Reads the audit bucket - read-only | prod (see the wiki)"},
 		{"SQS::Queue", "/RedrivePolicy", `{"deadLetterTargetArn":"dead","maxReceiveCount":5}`},
 		{"SQS::Queue", "/Tags/0", `{"Key":"cost centre","Value":"Web shop"}`},
 		{"RDS::DBParameterGroup", "/Parameters", `{"log_statement":"ddl","max_connections":"1000000"}`},
@@ -142,7 +143,7 @@ func TestStoredValuesAreMaskedAgain(t *testing.T) {
 		for _, value := range []string{"htpasswd -b users app hush", `…","Other":"hush"}`} {
 			r := drift.Report{Resolved: []drift.Finding{{
 				Kind: kind, NextSteps: []drift.Step{{Commands: []string{"set " + value}}},
-				Differences: []drift.Difference{{Path: path, Expected: "a", Actual: value, Fingerprint: "1", Likeness: "2"}},
+				Differences: []drift.Difference{{Path: path, Expected: "a", Actual: value, Fingerprint: "1", Likeness: "2", Patch: drift.Patch{After: value}}},
 			}}}
 			New(nil).AgainIn(&r)
 			want := drift.Difference{Path: path, Expected: "a", Actual: Placeholder, Masked: true, Fingerprint: "1", Likeness: "2"}

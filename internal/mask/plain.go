@@ -21,7 +21,9 @@ var (
 	syntax       = regexp.MustCompile("[\\s\"'`=;&|<>(){}\\\\]|:[^/]*@")
 	substitution = regexp.MustCompile(`\$?\{[\w:.+-]+\}|\{\{resolve:[^{}\s]+\}\}|@sha256:|==?$`)
 	wholeURL     = regexp.MustCompile(`^[A-Za-z][\w+.:-]*://[^\s"'<>]+$`)
-	hexKey       = regexp.MustCompile(`^[0-9a-fA-F]{32,}$`)
+	// pastedCommand is a flag with its value, or a pipe with no space around it.
+	pastedCommand = regexp.MustCompile(`\s--?[A-Za-z][\w-]*[ =]\S|\S\|\S`)
+	hexKey        = regexp.MustCompile(`^[0-9a-fA-F]{32,}$`)
 )
 
 // plainSetting shows a single word, number, name or address, and a phrase where the setting's name promises one.
@@ -34,6 +36,8 @@ func plainSetting(path property.Path, text string) string {
 	case wholeARN.MatchString(text):
 		return Text(text)
 	case !proseWords[name] && !wholeURL.MatchString(text) && syntax.MatchString(substitution.ReplaceAllString(text, "")):
+		return Placeholder
+	case (name == "description" || name == "comment") && pastedCommand.MatchString(text):
 		return Placeholder
 	case identifierWords[name]:
 		return Text(text)
