@@ -187,7 +187,7 @@ func TestCtrlCStopsTheOperationsAndPrintsWhatThereIs(t *testing.T) {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	d.server.Intercept(func(call sim.Call) *sim.Fault {
-		if call.Action == "DescribeStackSetOperation" && d.server.Usage()["cloudformation:ListStackResources"].Calls >= 2 {
+		if call.Action == "DescribeStackSetOperation" && d.server.Usage()["cloudformation:DescribeStackResourceDrifts"].Calls >= 3 {
 			interrupt()
 		}
 		return nil

@@ -80,6 +80,9 @@ func (w walker) enter(parent zone, path property.Path, holders ...any) zone {
 		return w.enterVariables(parent, key)
 	}
 	switch {
+	case len(path) == 2 && path[0] == "Policies" && !property.IsIndex(key) && strings.HasPrefix(w.resourceType, "AWS::IAM::"):
+		// This is an inline policy's name, and one called read-secrets holds none.
+		return readable
 	case opaqueNames[lower], sparkVariable.MatchString(key), isTopLevel(path) && key != "" && opaqueByType[w.resourceType] == key:
 		return opaque
 	case holdsVariables(lower), lower == "arguments" && strings.HasPrefix(w.resourceType, "AWS::Glue::"):

@@ -3,6 +3,7 @@ package all
 
 import (
 	"driftsweep/internal/check"
+	"driftsweep/internal/check/access"
 	"driftsweep/internal/check/attribution"
 	"driftsweep/internal/check/bootstrap"
 	"driftsweep/internal/check/dependents"
@@ -14,6 +15,7 @@ import (
 // Checks is every check. It is never changed.
 var Checks = check.List{
 	detection.Check,
+	access.Check,
 	diverged.Check,
 	bootstrap.Check,
 	references.Check,

@@ -42,6 +42,7 @@ func Earlier(now time.Time) *sim.Estate {
 	addGuideExample(e)
 	addSecurityBaseline(e)
 	addProduction(e, now)
+	addInvoices(e)
 	addStaging(e, now)
 	e.AddStack(&sim.Stack{Account: Platform, Region: Region, Name: "artifacts", Resources: []*sim.Resource{
 		{
@@ -67,6 +68,12 @@ func Today(e *sim.Estate, now time.Time) {
 	}
 	e.Stack("network").Resource("DatabaseGroup").Live = databaseGroup("0.0.0.0/0")
 	byHand(Production, "ec2", "ModifySecurityGroupRules", "sg-0a1b2c3d4e5f60718", 9*time.Hour)
+
+	// CloudFormation goes on calling this stack in sync.
+	e.Stack("invoices").Resource("ExportRole").Live = `{"ManagedPolicyArns":["arn:aws:iam::aws:policy/AdministratorAccess"]}`
+	byHand(Production, "iam", "AttachRolePolicy", "invoices-export", 11*time.Hour)
+	e.Stack("invoices").Resource("InvoicesPolicy").Live = invoicesPolicy(anyoneMayRead)
+	byHand(Production, "s3", "PutBucketPolicy", "example-invoices", 10*time.Hour)
 
 	e.Stack("payments").Resource("Api").Live = paymentsFunction(1024, "rotated-by-hand")
 	e.Stack("orders").Resource("Orders").Deleted = true
