@@ -839,6 +839,7 @@ Resources:
                   - !Sub ${Bucket.Arn}/reports/*
                   - !Sub ${Bucket.Arn}/state/examined/*
                   - !Sub ${Bucket.Arn}/state/findings.json
+                  - !Sub ${Bucket.Arn}/state/findings/*
                   - !Sub ${Bucket.Arn}/state/sweeps.json
               - Effect: Allow
                 Action: sns:Publish

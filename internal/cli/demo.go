@@ -13,6 +13,8 @@ import (
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/notify"
+	"driftsweep/internal/report/format"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
 	"driftsweep/internal/state/store"
@@ -86,9 +88,10 @@ func (a *App) demo(ctx context.Context, f *demoFlags) (err error) {
 	for night := earlierNights; night > 0 && len(journal.Sweeps) == 0; night-- {
 		start := now.AddDate(0, 0, -night)
 		engine := engineAt(start, 5*demoSpeed)
+		engine.Page, engine.Destinations = format.Page, []sweep.Destination{terminal(new(error))}
 		report, err := engine.Run(ctx, sweep.ScheduledID(start), settings)
 		if err == nil {
-			err = engine.Announce(ctx, report, func(context.Context) error { return nil })
+			err = engine.Announce(ctx, report)
 		}
 		if err != nil {
 			return err
@@ -99,6 +102,6 @@ func (a *App) demo(ctx context.Context, f *demoFlags) (err error) {
 		// The last demo's fast clock ran ahead of the real one.
 		now = journal.Sweeps[n-1].FinishedAt
 	}
-	_, err = a.sweep(ctx, engineAt(now, demoSpeed), settings, &f.output, nil)
+	_, err = a.sweep(ctx, engineAt(now, demoSpeed), settings, &f.output, notify.Setup{})
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -14,14 +13,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"driftsweep/internal/check/all"
-	"driftsweep/internal/cli/progress"
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/notify/message"
+	"driftsweep/internal/notify"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
+
+// reportDays is the deployment's default too.
+const reportDays = 400
 
 // These are shorter than a deployment's, since somebody is usually waiting.
 const (
@@ -33,6 +34,7 @@ type scanFlags struct {
 	output
 	settings                              sweep.Settings
 	config, state, topic, notify, profile string
+	keepDays                              int
 	skip                                  []string
 }
 
@@ -77,6 +79,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	f.addFailOn(cmd)
 	addConfigFlag(cmd, &f.config)
 	flags.StringVar(&f.state, "state", "", "keep findings and reports in `DIR` or s3://BUCKET/PREFIX (default: your state directory)")
+	flags.IntVar(&f.keepDays, "keep-days", reportDays, "delete a state directory's reports after this many `DAYS`; 0 keeps them all")
 	flags.StringVar(&f.topic, "topic", "", "also publish the summary to this SNS topic `ARN`")
 	flags.StringVar(&f.notify, "notify", "", "`WHEN` to publish: changes (default), drift, always")
 	flags.DurationVar(&s.Timeout, "timeout", sweep.DefaultTimeout, "stop and report what there is after this long")
@@ -100,7 +103,10 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 	}
 	s.Scope, s.Rules, s.SkipChecks = file.Scope.Overlay(asked), file.Rules, file.SkipChecks
 	s.StrictFilters, s.AttributionTime = len(asked.Stacks)+len(asked.StackSets) > 0, attributionTime
-	s.Narrowed = s.StrictFilters || len(asked.Tags) > 0
+	s.Narrowed, s.Usual = s.StrictFilters || len(asked.Tags) > 0, &file.Scope
+	if f.keepDays < 0 {
+		return s, errors.New("--keep-days must be 0 or more")
+	}
 	// Reading the results so far must not take much longer than the user allowed.
 	s.Grace = min(max(s.Timeout/10, 9*time.Second), sweep.DefaultGrace)
 	if s.Notify = cmp.Or(drift.NotifyMode(f.notify), file.Notify, drift.NotifyChanges); !slices.Contains(drift.NotifyModes(), s.Notify) {
@@ -116,40 +122,56 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 }
 
 func (a *App) scan(ctx context.Context, f *scanFlags) error {
-	file, err := a.readConfig(f.config)
-	if err != nil {
-		return err
+	report, err := a.scanAndTell(ctx, f)
+	if report == nil && f.topic != "" && ctx.Err() == nil {
+		return errors.Join(err, a.publishFailure(ctx, f, err))
 	}
-	settings, err := f.resolve(file)
-	if err != nil {
-		return err
-	}
-	cfg, err := f.loadAWS(ctx, settings.Scope.Regions)
-	if err != nil {
-		return err
-	}
-	settings.Region = cfg.Region
-	provider := awscloud.New(cfg, settings.Scope.Role, a.Clock)
-	var topic *awscloud.Topic
-	if f.topic != "" {
-		if topic, err = provider.Topic(f.topic); err != nil {
-			return fmt.Errorf("--topic: %w", err)
-		}
-	}
-	state, err := openState(ctx, f.state, func(context.Context) (aws.Config, error) { return cfg, nil })
-	if err != nil {
-		return err
-	}
-	engine := &sweep.Engine{Cloud: provider, Store: store.WithScratch(state, sweep.WorkPrefix), Clock: a.Clock}
-	report, err := a.sweep(ctx, engine, settings, &f.output, topic)
 	if err == nil {
 		a.exitCode = f.exitCode(report)
 	}
 	return err
 }
 
+// scanAndTell returns the report, if it got that far, even with an error.
+func (a *App) scanAndTell(ctx context.Context, f *scanFlags) (*drift.Report, error) {
+	file, err := a.readConfig(f.config)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := f.resolve(file)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := f.loadAWS(ctx, settings.Scope.Regions)
+	if err != nil {
+		return nil, err
+	}
+	settings.Region = cfg.Region
+	provider := awscloud.New(cfg, settings.Scope.Role, a.Clock)
+	var setup notify.Setup
+	if f.topic != "" {
+		topic, err := provider.Topic(f.topic)
+		if err != nil {
+			return nil, fmt.Errorf("--topic: %w", err)
+		}
+		setup.Topic, setup.Publish = f.topic, topic.Publish
+	}
+	state, err := openState(ctx, f.state, func(context.Context) (aws.Config, error) { return cfg, nil })
+	if err != nil {
+		return nil, err
+	}
+	engine := &sweep.Engine{Cloud: provider, Store: store.WithScratch(state, sweep.WorkPrefix), Clock: a.Clock}
+	report, err := a.sweep(ctx, engine, settings, &f.output, setup)
+	if err == nil {
+		a.expireReports(ctx, state, f.keepDays)
+	}
+	return report, err
+}
+
 // loadAWS takes its Region from the scope if the environment has none, or has one in another partition.
 func (f *scanFlags) loadAWS(ctx context.Context, regions []string) (aws.Config, error) {
+	ctx, cancel := context.WithTimeout(ctx, f.settings.Timeout)
+	defer cancel()
 	named := slices.DeleteFunc(slices.Clone(regions), func(region string) bool { return region == drift.AllRegions })
 	if len(named) == 0 {
 		cfg, err := loadAWS(ctx, f.profile, "", "")
@@ -163,40 +185,4 @@ func (f *scanFlags) loadAWS(ctx context.Context, regions []string) (aws.Config, 
 		return loadAWS(ctx, f.profile, named[0], "")
 	}
 	return cfg, err
-}
-
-// sweep runs a sweep, prints it and, if there is a topic, publishes it. Only then do its findings count as told.
-func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Settings, o *output, topic *awscloud.Topic) (*drift.Report, error) {
-	display := progress.New(a.Stderr, isTerminal(a.Stderr))
-	engine.Watch = display.Update
-	engine.Log = slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	if isTerminal(a.Stderr) {
-		display.Say("Finding stacks and StackSets...")
-	}
-	unwatch := context.AfterFunc(ctx, func() {
-		display.Say("Stopping the operations that this scan started. Press Ctrl-C again to leave them running.")
-	})
-	report, err := engine.Run(ctx, sweep.NewID(engine.Clock.Now()), settings)
-	unwatch()
-	display.Close()
-	if report == nil {
-		return nil, err
-	}
-	if err = errors.Join(a.print(o, report), err); err != nil {
-		return nil, err
-	}
-	return report, engine.Announce(context.WithoutCancel(ctx), report, func(ctx context.Context) error {
-		switch {
-		case topic == nil:
-		case len(report.Sweep.Occasions) == 0:
-			fmt.Fprintln(a.Stderr, "Nothing is new since the last scan, so nothing was published. --notify always would send it.")
-		default:
-			m := message.ForReport(report)
-			if err := topic.Publish(ctx, m.Subject, m.Body); err != nil {
-				return fmt.Errorf("publish the summary (its findings stay new for the next scan): %w", err)
-			}
-			fmt.Fprintln(a.Stderr, "Published the summary.")
-		}
-		return nil
-	})
 }

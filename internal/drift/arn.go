@@ -2,6 +2,7 @@ package drift
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -27,6 +28,16 @@ func PlaceOf(stackID string) Place {
 		place.Stack, _, _ = strings.Cut(strings.TrimPrefix(arn.Resource, "stack/"), "/")
 	}
 	return place
+}
+
+var instanceStackName = regexp.MustCompile(`^StackSet-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// StackSetOf reads a StackSet's name out of the name of an instance's stack. It returns "" for any other stack.
+func StackSetOf(stack string) string {
+	if parts := instanceStackName.FindStringSubmatch(stack); parts != nil {
+		return parts[1]
+	}
+	return ""
 }
 
 // Partition describes one of AWS's separate clouds.

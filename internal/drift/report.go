@@ -42,6 +42,10 @@ type Sweep struct {
 	Complete   bool      `json:"complete"`
 	// Baseline marks the first sweep, in which everything is new.
 	Baseline bool `json:"baseline"`
+	// Narrowed marks a sweep of less than the usual scope, or one that was stopped. It says nothing of the rest.
+	Narrowed bool `json:"narrowed,omitempty"`
+	// FirstResults lists the kinds of finding that this sweep is the first to look for, whose findings need not be recent.
+	FirstResults []Kind `json:"firstResults,omitempty"`
 	// Name is the deployment's stack name; a sweep from the CLI has none.
 	Name string `json:"name,omitempty"`
 	// Account is the account from which the sweep ran.

@@ -51,6 +51,25 @@ func (s Scope) Overlay(other Scope) Scope {
 	return s
 }
 
+// Includes reports whether the scope takes in every account, Region and excluded name that the other does,
+// when both are swept from the given account. Regions must be spelled out in both.
+func (s Scope) Includes(other Scope, account string) bool {
+	within := func(some, all []string) bool {
+		return !slices.ContainsFunc(some, func(item string) bool { return !slices.Contains(all, item) })
+	}
+	alone := !other.Org && len(other.OUs)+len(other.Accounts) == 0
+	var accounts bool
+	switch {
+	case len(s.Accounts) > 0:
+		accounts = len(other.Accounts) > 0 && within(other.Accounts, s.Accounts) || alone && len(s.Accounts) > 1 && slices.Contains(s.Accounts, account)
+	case len(s.OUs) > 0:
+		accounts = alone || len(other.OUs) > 0 && within(other.OUs, s.OUs)
+	default:
+		accounts = s.Org || alone
+	}
+	return accounts && within(s.Exclude, other.Exclude) && (slices.Contains(s.Regions, AllRegions) || within(other.Regions, s.Regions))
+}
+
 // SplitList splits a comma-separated list, but not at the commas of a glob such as {web,api}-*.
 func SplitList(text string) []string {
 	depth := 0

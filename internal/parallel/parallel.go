@@ -1,7 +1,11 @@
-// Package parallel runs work that cannot fail as a whole, a bounded amount at a time.
+// Package parallel runs work a bounded amount at a time.
 package parallel
 
-import "golang.org/x/sync/errgroup"
+import (
+	"cmp"
+
+	"golang.org/x/sync/errgroup"
+)
 
 // Each calls work for every item, at most limit at once, and returns when all have finished.
 func Each[T any](items []T, limit int, work func(i int, item T)) {
@@ -14,4 +18,11 @@ func Each[T any](items []T, limit int, work func(i int, item T)) {
 		})
 	}
 	_ = group.Wait() // No worker fails.
+}
+
+// Try is Each for work that can fail. It returns the error of the first item that did.
+func Try[T any](items []T, limit int, work func(item T) error) error {
+	errs := make([]error, len(items))
+	Each(items, limit, func(i int, item T) { errs[i] = work(item) })
+	return cmp.Or(errs...)
 }

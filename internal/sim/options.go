@@ -83,6 +83,9 @@ type Fault struct {
 	Code, Message string
 	// AfterEffect lets the call take effect first, as when a reply is lost.
 	AfterEffect bool
+	// With Omit the call succeeds, but the list in its answer lacks that many items. With Hang it is never answered.
+	Omit int
+	Hang bool
 }
 
 // Denied is the fault for a call that IAM forbids.

@@ -122,12 +122,19 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 	fault := s.admit(r)
 	w.Header().Set("Date", r.now.UTC().Format(http.TimeFormat))
 	w.Header().Set("X-Amzn-RequestId", requestID)
+	if fault != nil && fault.Omit > 0 {
+		r.omit, fault = fault.Omit, nil
+	}
 	if fault == nil {
 		s.dispatch(w, r)
 		return
 	}
 	if fault.AfterEffect {
 		s.dispatch(httptest.NewRecorder(), r)
+	}
+	if fault.Hang {
+		<-httpRequest.Context().Done()
+		return
 	}
 	s.writeFault(w, r, fault)
 }
@@ -268,5 +275,8 @@ func (s *Server) Do(r *http.Request) (*http.Response, error) {
 	}
 	recorder := httptest.NewRecorder()
 	s.ServeHTTP(recorder, r.Clone(r.Context()))
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
 	return recorder.Result(), nil
 }

@@ -24,6 +24,8 @@ type request struct {
 	form  url.Values
 	input jsonInput
 	now   time.Time
+	// omit is how many items a fault takes out of the answer's list.
+	omit int
 }
 
 // jsonInput has the parameters of every JSON action. Step Functions spells its own in lower camel case.
@@ -202,6 +204,8 @@ func page[T any](s *Server, r *request, list []T, largest int) ([]T, string, *Fa
 		return nil, "", invalid("Value '%d' at 'maxResults' failed to satisfy constraint", size)
 	}
 	size = min(cmp.Or(size, largest), cmp.Or(s.options.PageSize, largest))
+
+	list = list[min(r.omit, len(list)):]
 
 	// The token counts half steps, of which the even ones are the empty pages.
 	position := 0

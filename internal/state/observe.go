@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
+	"context"
 	"maps"
-	"strings"
+	"slices"
 	"time"
 
 	"driftsweep/internal/drift"
@@ -11,128 +13,176 @@ import (
 const (
 	// A resolved finding is kept a while, so that an older sweep which finishes late cannot reopen it.
 	keepResolved = 7 * 24 * time.Hour
-	// CloudTrail looks back no further, so an older check bounds nothing.
+	// CloudTrail looks back no further, so an older check bounds nothing. Nor is a silent audience waited for any longer.
 	keepChecked = 90 * 24 * time.Hour
 )
 
-// Observation is what one sweep saw.
+// Observation is what one sweep, or one smaller check, saw.
 type Observation struct {
 	At time.Time
 	// Findings have LastSeen set to when they were checked.
 	Findings []drift.Finding
 	Targets  []drift.Target
-	// Judge says what the sweep knows about a recorded finding that it did not find again.
+	// Gone holds the ids of the stacks that were confirmed not to exist.
+	Gone []string
+	// Everywhere has the findings of every part judged, and not only those of the parts that the rest touches.
+	Everywhere bool
+	// Judge says what is known about a recorded finding that was not found again. It is called from one goroutine at a time.
 	Judge func(drift.Finding) Absence
 }
 
-// Absence is why a sweep did not find a recorded finding again.
+// Absence is why a recorded finding was not found again.
 type Absence struct {
 	// InScope means that the sweep set out to check the finding's stack.
 	InScope bool
 	// Resolution says why the finding is no more, as of At. It is empty if the sweep cannot tell.
 	Resolution string
 	At         time.Time
-	// Muted means that the user's rules hide the finding, so its end is no news.
-	Muted bool
+	// SuppressedBy is set if the user's rules hide the finding, so that its end is no news.
+	SuppressedBy drift.Suppressor
 }
 
-// Observe merges a sweep into the record, and returns the open findings within the sweep's scope and the
-// resolved ones that the team has yet to hear of. Applying it twice gives the same result.
-func (r *Record) Observe(o Observation) (open, resolved []drift.Finding) {
-	r.prepare()
-	seen := make(map[string]bool, len(o.Findings))
-	for _, f := range o.Findings {
-		seen[f.ID] = true
-		r.see(f)
+// sighting is the share of an observation that falls to one part.
+type sighting struct {
+	findings []*drift.Finding
+	targets  []*drift.Target
+	gone     []string
+	// rechecked says, for each open finding in scope, whether it was found again.
+	rechecked map[string]bool
+}
+
+// Observe merges an observation into the record, and returns the open findings within its scope. Applying it
+// twice gives the same result. With ErrUnsaved the findings, and the record in memory, are good all the same.
+func (r *Record) Observe(ctx context.Context, o Observation) (open []drift.Finding, err error) {
+	shares, err := r.share(ctx, &o)
+	if err != nil {
+		return nil, err
 	}
-	for _, entry := range r.entries() {
-		f := &entry.Finding
+	err = r.update(ctx, slices.Collect(maps.Keys(shares)), func(at At, p *part) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.observe(p, &o, shares[at])
+	})
+	for _, e := range r.entries() {
+		if rechecked, inScope := cmp.Or(shares[AtPlace(e.Finding.Place)], &sighting{}).rechecked[e.Finding.ID]; inScope {
+			f := e.view()
+			f.Rechecked = rechecked
+			open = append(open, f)
+		}
+	}
+	return open, err
+}
+
+func (r *Record) share(ctx context.Context, o *Observation) (map[At]*sighting, error) {
+	shares := map[At]*sighting{}
+	of := func(at At) *sighting {
+		shares[at] = cmp.Or(shares[at], &sighting{})
+		return shares[at]
+	}
+	for i := range o.Findings {
+		s := of(AtPlace(o.Findings[i].Place))
+		s.findings = append(s.findings, &o.Findings[i])
+	}
+	for i := range o.Targets {
+		if t := &o.Targets[i]; t.StackID != "" {
+			s := of(AtPlace(t.Place))
+			s.targets = append(s.targets, t)
+		}
+	}
+	for _, id := range o.Gone {
+		s := of(AtPlace(drift.PlaceOf(id)))
+		s.gone = append(s.gone, id)
+	}
+	if !o.Everywhere {
+		return shares, nil
+	}
+	all, err := r.List(ctx)
+	for _, at := range all {
+		of(at)
+	}
+	return shares, err
+}
+
+func (r *Record) observe(p *part, o *Observation, s *sighting) {
+	seen := make(map[string]bool, len(s.findings))
+	for _, f := range s.findings {
+		seen[f.ID] = true
+		p.see(f, cmp.Or(p.Stacks[f.StackID], r.index.Checked[drift.StackKey(f.StackID)]))
+	}
+	s.rechecked = map[string]bool{}
+	for id, e := range p.Findings {
 		absence := Absence{InScope: true}
-		if !seen[f.ID] {
-			absence = o.Judge(*f)
-			entry.resolve(absence, o.At)
+		if !seen[id] && !e.resolved() {
+			e.maskAgain(r.mask)
+			absence = o.Judge(e.Finding.finding())
+			e.resolve(absence)
 		}
 		switch {
-		case !entry.resolved() && absence.InScope:
-			open = append(open, entry.view(seen[f.ID]))
-		case entry.resolved() && entry.Told == nil:
-			resolved = append(resolved, entry.view(true))
-		case entry.resolved() && o.At.Sub(f.ResolvedAt) > keepResolved:
-			delete(r.Findings, f.ID)
+		case !e.resolved() && absence.InScope:
+			s.rechecked[id] = seen[id]
+		case e.resolved() && e.spent(o.At):
+			delete(p.Findings, id)
 		}
 	}
-	r.noteChecks(o)
-	return open, resolved
+	for _, t := range s.targets {
+		if !t.Incomplete() && t.CheckedAt.After(p.Stacks[t.StackID]) {
+			p.Stacks[t.StackID] = t.CheckedAt
+		}
+	}
+	maps.DeleteFunc(p.Stacks, func(id string, at time.Time) bool { return o.At.Sub(at) > keepChecked || slices.Contains(s.gone, id) })
 }
 
-func (r *Record) see(f drift.Finding) {
-	entry := r.Findings[f.ID]
+// see takes in a finding whose stack was last fully checked at the given time.
+func (p *part) see(f *drift.Finding, checked time.Time) {
+	e := p.Findings[f.ID]
 	switch {
-	case entry != nil && (entry.Finding.LastSeen.After(f.LastSeen) || entry.Finding.ResolvedAt.After(f.LastSeen)):
+	case e != nil && (e.Finding.LastSeen.After(f.LastSeen) || e.Finding.ResolvedAt.After(f.LastSeen)):
 		// A later sweep knows better.
-	case entry == nil || entry.resolved():
-		f.FirstSeen = f.LastSeen
-		entry = &Entry{Finding: f}
-		if checked := r.Checked[stackKey(f.Place)]; checked.Before(f.LastSeen) {
-			entry.Since = checked
+	case e == nil || e.resolved():
+		e = &entry{Finding: storedFrom(f)}
+		if e.Finding.FirstSeen = f.LastSeen; checked.Before(f.LastSeen) {
+			e.Since = checked
 		}
-		r.Findings[f.ID] = entry
-		r.supersede(entry)
+		p.Findings[f.ID] = e
+		p.supersede(e)
 	default:
-		if hasOthers(fingerprints(f), fingerprints(entry.Finding)) {
-			entry.Since = entry.Finding.LastSeen
+		e.respell(f)
+		was := e.Finding.finding()
+		if differsFrom(f, fingerprints(&was)) {
+			e.Since = was.LastSeen
 		}
-		f.FirstSeen = entry.Finding.FirstSeen
-		entry.Finding = f
+		e.Finding = storedFrom(f)
+		if e.Finding.FirstSeen = was.FirstSeen; f.StackSet == was.StackSet {
+			// An instance that was swept as a stack does not say where its StackSet is.
+			e.Finding.Admin = cmp.Or(f.Admin, was.Admin)
+		}
 	}
 }
 
 // supersede drops the finding that a modified resource had before it was deleted, or the reverse.
 // Calling that one resolved would be good news that is not true.
-func (r *Record) supersede(entry *Entry) {
-	f := entry.Finding
+func (p *part) supersede(e *entry) {
+	f := e.Finding
 	opposite, native := map[drift.Kind]drift.Kind{drift.Modified: drift.Deleted, drift.Deleted: drift.Modified}[f.Kind]
 	if !native {
 		return
 	}
 	id := drift.NewFinding(f.Place, opposite, f.LogicalID).ID
-	if earlier := r.Findings[id]; earlier != nil && !earlier.resolved() && !earlier.Finding.LastSeen.After(f.LastSeen) {
-		entry.Replaces = id
-		delete(r.Findings, id)
+	if earlier := p.Findings[id]; earlier != nil && !earlier.resolved() && !earlier.Finding.LastSeen.After(f.LastSeen) {
+		e.Replaces = id
+		delete(p.Findings, id)
 	}
 }
 
-func (e *Entry) resolve(absence Absence, now time.Time) {
-	if e.resolved() || absence.Resolution == "" || absence.At.Before(e.Finding.LastSeen) {
-		return
-	}
-	e.Finding.ResolvedAt, e.Finding.Reason, e.Told = absence.At, absence.Resolution, nil
-	if absence.Muted {
-		e.Told = &Told{SeenAt: now}
+func (e *entry) resolve(absence Absence) {
+	if absence.Resolution != "" && !absence.At.Before(e.Finding.LastSeen) {
+		e.Finding.ResolvedAt, e.Finding.Reason, e.Finding.SuppressedBy = absence.At, absence.Resolution, absence.SuppressedBy
 	}
 }
 
-func (e *Entry) view(rechecked bool) drift.Finding {
-	f := e.Finding
-	f.Rechecked = rechecked
-	if e.resolved() {
-		f.State = drift.Known
-	}
-	if e.Replaces != "" {
-		f.Detail = strings.TrimSpace(f.Detail + " This takes the place of " + e.Replaces + ", an earlier finding on the same resource.")
-	}
-	return f
+// spent reports whether a resolved finding can be forgotten, because all who heard of it have heard of its end.
+func (e *entry) spent(now time.Time) bool {
+	age := now.Sub(e.Finding.ResolvedAt)
+	owed := len(e.Told) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(e.Told)), func(t *told) bool { return !t.Resolved })
+	return age > keepChecked || age > keepResolved && !owed
 }
-
-func (r *Record) noteChecks(o Observation) {
-	for i := range o.Targets {
-		t := &o.Targets[i]
-		if key := stackKey(t.Place); t.StackID != "" && !t.Incomplete() && t.CheckedAt.After(r.Checked[key]) {
-			r.Checked[key] = t.CheckedAt
-		}
-	}
-	maps.DeleteFunc(r.Checked, func(_ string, at time.Time) bool { return o.At.Sub(at) > keepChecked })
-}
-
-// stackKey is short because the record has one for every stack.
-func stackKey(p drift.Place) string { return drift.ShortID("s", p.StackID) }

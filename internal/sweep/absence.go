@@ -47,8 +47,9 @@ func (h *harvest) absenceJudge(ruleSet *rules.Set, chosen *selection) func(drift
 			a.Resolution, a.At = "no drift detected any more", target.CheckedAt
 		}
 		if a.Resolution != "" {
-			kept, _ := ruleSet.Apply(f)
-			a.Muted = kept == nil
+			if kept, suppressed := ruleSet.Apply(f); kept == nil {
+				a.SuppressedBy = suppressed[0].SuppressedBy
+			}
 		}
 		return a
 	}

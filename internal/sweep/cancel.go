@@ -58,11 +58,17 @@ func (s *session) stopOperations(ctx context.Context, prefix string) ([]string, 
 	)
 	err = each(keys, func(key string) error {
 		b, _, err := store.Load[batch](ctx, s.Store, key)
+		hung := false
 		for _, task := range b.Sets {
 			if !task.Claimed || task.Operation.Ended() || task.Operation.Status == "STOPPING" {
 				continue
 			}
-			err := s.stopOperation(ctx, task)
+			// Once one call has hung, waiting for each of the others would hold the report up for nothing.
+			err := errNoAnswer
+			if !hung {
+				err = s.stopOperation(ctx, task)
+				hung = errors.Is(err, errNoAnswer)
+			}
 			mu.Lock()
 			if err == nil {
 				stopped = append(stopped, task.Name)
@@ -76,13 +82,22 @@ func (s *session) stopOperations(ctx context.Context, prefix string) ([]string, 
 	return distinct(stopped), errors.Join(append(failures, err)...)
 }
 
-var errNotRunning = errors.New("the operation is not running")
+var (
+	errNotRunning = errors.New("the operation is not running")
+	errNoAnswer   = errors.New("CloudFormation did not answer in time")
+)
 
 // stopOperation can only ever name this sweep's own operation.
 func (s *session) stopOperation(ctx context.Context, task *setTask) error {
 	api, id := s.Cloud.StackSets(task.Admin), s.operationID(task)
+	ctx, cancel := s.Clock.Until(ctx, s.Clock.Now().Add(min(max(s.Settings.Grace/2, answerGrace), time.Minute)))
+	defer cancel()
 	err := api.Stop(ctx, task.Name, id)
 	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return errNoAnswer
+	case cloud.Is(err, cloud.NoSuchOperation) && task.Unanswered:
+		return errors.New("it was requested and had not begun yet")
 	case err == nil:
 		s.log().Info("stopped a StackSet operation", "stackSet", task.Name, "operation", id)
 	case cloud.Is(err, cloud.NoSuchOperation), cloud.Is(err, cloud.Gone):

@@ -21,6 +21,9 @@ type Engine struct {
 	Cloud cloud.Provider
 	Store store.Store
 	Clock clock.Clock
+	// Destinations are where Announce delivers. Page, if set, draws the page that is stored beside each report.
+	Destinations []Destination
+	Page         func(*drift.Report) ([]byte, error)
 	// Log and Watch are optional. Watch is called from several goroutines.
 	Log   *slog.Logger
 	Watch func(Progress)
@@ -44,6 +47,8 @@ type Settings struct {
 	Scope  drift.Scope `json:"scope"`
 	// Narrowed marks a one-off sweep of less than the usual scope.
 	Narrowed bool `json:"narrowed,omitempty"`
+	// Usual is the config file's scope, if flags can have changed it. Plan then works out whether they narrowed it.
+	Usual *drift.Scope `json:"usual,omitempty"`
 	// StrictFilters makes a name pattern that matches nothing an error rather than a warning.
 	StrictFilters bool `json:"strictFilters,omitempty"`
 

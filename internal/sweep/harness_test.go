@@ -17,6 +17,7 @@ import (
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
+	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
@@ -38,12 +39,13 @@ type world struct {
 	serve    sync.Once
 	served   *sim.Server
 	sweeps   int
+	to       []sweep.Destination
 }
 
 func inWorld(t *testing.T, test func(w *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		test(&world{T: t, Estate: &sim.Estate{Home: home}, settings: sweep.Settings{Region: region}})
+		test(&world{T: t, Estate: &sim.Estate{Home: home}, settings: sweep.Settings{Region: region}, to: []sweep.Destination{listener(state.Terminal, nil)}})
 	})
 }
 
@@ -68,7 +70,7 @@ func (w *world) server() *sim.Server {
 func (w *world) engine() *sweep.Engine {
 	// The test has changed the estate between sweeps, behind the server's index.
 	w.server().Edit(func(*sim.Estate) {})
-	return &sweep.Engine{Cloud: awscloud.New(w.server().Config(w.settings.Region), w.settings.Scope.Role, clock.Clock{}), Store: &w.state}
+	return &sweep.Engine{Cloud: awscloud.New(w.server().Config(w.settings.Region), w.settings.Scope.Role, clock.Clock{}), Store: &w.state, Destinations: w.to}
 }
 
 func (w *world) try(ctx context.Context) (*drift.Report, error) {
@@ -88,7 +90,7 @@ func (w *world) unheard() *drift.Report {
 
 func (w *world) announce(report *drift.Report) *drift.Report {
 	w.Helper()
-	if err := w.engine().Announce(context.Background(), report, func(context.Context) error { return nil }); err != nil {
+	if err := w.engine().Announce(context.Background(), report); err != nil {
 		w.Fatal(err)
 	}
 	return report
@@ -212,4 +214,14 @@ func (w *world) wantNothingRunning() {
 
 func hasNote(r *drift.Report, code string) bool {
 	return slices.ContainsFunc(r.Notes, func(n drift.Note) bool { return n.Code == code })
+}
+
+// listener is a destination that keeps the reports which are worth a message.
+func listener(name string, heard *[]*drift.Report) sweep.Destination {
+	return sweep.Destination{Reader: state.Reader{Name: name}, Deliver: func(_ context.Context, r *drift.Report) error {
+		if heard != nil && len(r.Sweep.Occasions) > 0 {
+			*heard = append(*heard, r)
+		}
+		return nil
+	}}
 }

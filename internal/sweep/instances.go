@@ -30,7 +30,7 @@ func (r *reader) withoutDetails(planned cloud.Instance) *outcome {
 	unchecked := func(reason string) *outcome { return r.blankOutcome(place, drift.Unchecked, reason, false) }
 	switch {
 	case !exists:
-		return r.blankOutcome(place, drift.Skipped, "the instance was removed during the sweep", false)
+		return nil
 	case latest.Suspended():
 		return r.blankOutcome(place, drift.Skipped, "the account is suspended", false)
 	case window.tooLate(latest.CheckedAt):
@@ -66,6 +66,9 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 		return nil, errOutOfTime
 	}
 	key, place := instanceKey(planned.Account, planned.Region), r.task.placeOf(planned)
+	if _, listed := r.Latest.Items[key]; !listed {
+		return r.confirmRemoval(ctx, place)
+	}
 	latest, result, e := r.Latest.Items[key], r.Rows.Items[key], r.window()
 	if e.failed = result.Status == "FAILED"; e.failed {
 		e.reason = cmp.Or(result.Reason, "the StackSet operation failed here")
@@ -109,4 +112,16 @@ func (r *reader) readDetails(ctx context.Context, planned cloud.Instance) (*outc
 		r.Covered = fresh
 	}
 	return o, nil
+}
+
+// confirmRemoval asks about an instance that was planned and is no longer listed.
+func (r *reader) confirmRemoval(ctx context.Context, place drift.Place) (*outcome, error) {
+	switch _, err := r.api.Overrides(ctx, r.task.Name, place.Account, place.Region); {
+	case check.Interrupted(err):
+		return nil, err
+	case cloud.Is(err, cloud.Gone):
+		return r.blankOutcome(place, drift.Skipped, "the instance was removed during the sweep", false), nil
+	default:
+		return r.blankOutcome(place, drift.Unchecked, unlistedReason("this instance", err), false), nil
+	}
 }

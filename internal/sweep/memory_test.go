@@ -217,7 +217,7 @@ func TestAnIgnoredFindingStaysOnRecordAndComesBackWhenItsRuleExpires(t *testing.
 func TestAnUnreadableRecordIsNeverOverwritten(t *testing.T) {
 	for content, advice := range map[string]string{
 		`{"formatVersion":1,"data":{"findings":{"f-`:     "Restore",
-		`{"formatVersion":2,"data":{"findings":[true]}}`: "Upgrade",
+		`{"formatVersion":3,"data":{"findings":[true]}}`: "Upgrade",
 		`{}`: "Restore",
 		``:   "Restore",
 	} {

@@ -11,11 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/parallel"
 	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 )
@@ -35,7 +34,7 @@ type plan struct {
 	Batches  []plannedBatch    `json:"batches"`
 	// Settled are the targets that need no detection or cannot have one.
 	Settled []drift.Target `json:"settled"`
-	// Gone says why, for each stack with open findings that no longer exists.
+	// Gone says why, for each recorded stack that was confirmed no longer to exist, or to be an instance.
 	Gone map[string]string `json:"gone,omitempty"`
 	// Matched holds the include patterns that matched something; Listings counts the lists that could be read.
 	Matched  []string     `json:"matched,omitempty"`
@@ -81,9 +80,9 @@ func finalUnlessTransient(err error) error {
 type planner struct {
 	*session
 	selection *selection
-	// open holds the recorded findings. They are read before anything is listed,
-	// so that a stack which another sweep has only just met is not taken for gone.
-	open []drift.Finding
+	// record says which stacks are expected, and open holds its findings.
+	record *state.Record
+	open   []drift.Finding
 
 	mu sync.Mutex
 	plan
@@ -121,11 +120,16 @@ func (p *planner) advance(ctx context.Context) (err error) {
 	if p.selection, err = newSelection(p.Settings.Scope); err != nil {
 		return &ScopeError{err}
 	}
-	record, _, err := store.Load[state.Record](ctx, p.Store, recordKey)
-	if err != nil && !errors.Is(err, store.ErrNotFound) && !store.IsUnreadable(err) {
+	if p.record, err = p.openRecord(ctx); err != nil {
 		return err
 	}
-	p.open = record.Open()
+	// A StackSet's instances can be anywhere. Stacks are only where the survey says.
+	if p.selection.wantsSets() {
+		if err := p.record.LoadAll(ctx); err != nil {
+			return err
+		}
+		p.open = p.record.OpenFindings()
+	}
 	if p.Gone == nil {
 		p.Gone = map[string]string{}
 	}
@@ -136,6 +140,16 @@ func (p *planner) advance(ctx context.Context) (err error) {
 		if err := p.survey(calls); err != nil {
 			return err
 		}
+	}
+	if !p.selection.wantsSets() {
+		var parts []state.At
+		for _, r := range p.Regions {
+			parts = append(parts, state.At{Account: r.Account, Region: r.Region})
+		}
+		if err := p.record.Load(ctx, parts); err != nil {
+			return err
+		}
+		p.open = p.record.OpenFindings()
 	}
 	if err := p.planSets(calls); err != nil {
 		return err
@@ -227,10 +241,10 @@ func (p *planner) edit(change func()) {
 	change()
 }
 
-// settle records a target that gets no detection. An account or Region is recorded once, with the latest reason.
+// settle records a target that gets no detection. An account, Region or StackSet is recorded once, with the latest reason.
 func (p *planner) settle(place drift.Place, status drift.TargetStatus, reason string) {
 	p.edit(func() {
-		if place.Stack == "" && place.StackSet == "" {
+		if place.Stack == "" && (place.StackSet == "" || status == drift.Unchecked) {
 			p.Settled = slices.DeleteFunc(p.Settled, func(t drift.Target) bool { return t.Place == place })
 		}
 		p.Settled = append(p.Settled, p.bareTarget(place, status, reason))
@@ -255,11 +269,4 @@ func (p *planner) patiently(ctx context.Context, list func() error) error {
 }
 
 // each runs work on every item, several at once.
-func each[T any](items []T, work func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(sideBySide)
-	for _, item := range items {
-		group.Go(func() error { return work(item) })
-	}
-	return group.Wait()
-}
+func each[T any](items []T, work func(T) error) error { return parallel.Try(items, sideBySide, work) }

@@ -52,10 +52,10 @@ func (p *planner) planRegions(ctx, calls context.Context) error {
 			return err
 		}
 	}
-	open := map[accountRegion][]string{}
+	open := map[accountRegion][]drift.Place{}
 	for _, f := range p.open {
 		at := accountRegion{f.Account, f.Region}
-		open[at] = append(open[at], f.StackID)
+		open[at] = append(open[at], f.Place)
 	}
 	return each(p.Regions, func(r *plannedRegion) error {
 		if r.Planned || p.mustYield(calls) && !p.pastDeadline() {
@@ -117,7 +117,7 @@ func (p *planner) addInstanceRegions(ctx context.Context, index instanceIndex) e
 
 // chooseStacks fills a batch, which comes with the Region's instances as its subjects.
 // open holds the Region's stacks that have open findings.
-func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, open []string) error {
+func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, open []drift.Place) error {
 	wantsStacks := p.selection.wantsStacks() && !r.InstancesOnly
 	if !wantsStacks && (!p.selection.direct() || len(b.Job.Subjects) == 0) {
 		return nil
@@ -125,12 +125,7 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 	if p.pastDeadline() {
 		return context.DeadlineExceeded
 	}
-	api := p.Cloud.Stacks(r.Account, r.Region)
-	list := api.List
-	if len(p.Settings.Scope.Tags) > 0 {
-		list = api.Describe
-	}
-	stacks, err := list(ctx)
+	stacks, err := p.listStacks(ctx, r, open)
 	if err != nil {
 		return err
 	}
@@ -152,6 +147,10 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 	var names []string
 	for _, stack := range stacks {
 		place := drift.Place{Account: r.Account, Region: r.Region, Stack: stack.Name, StackID: stack.ID, RootStack: drift.PlaceOf(stack.RootID).Stack}
+		if set := drift.StackSetOf(stack.Name); !p.selection.set(set) {
+			// The sweep does not ask this instance's StackSet, but rules and the record go by it.
+			place.StackSet = set
+		}
 		chosen := wantsStacks && p.selection.stack(place) && p.selection.tagged(stack.Tags)
 		if chosen {
 			names = append(names, stackNames(place)...)
@@ -181,15 +180,13 @@ func neverCreated(status string) bool {
 
 func neverCreatedReason(status string) string { return "the stack was never created (" + status + ")" }
 
-func (p *planner) noteListing(existing map[string]cloud.Stack, open, matched []string) {
+func (p *planner) noteListing(existing map[string]cloud.Stack, open []drift.Place, matched []string) {
 	p.edit(func() {
 		p.Listings++
 		p.Matched = distinct(append(p.Matched, matched...))
-		for _, stackID := range open {
-			if _, exists := existing[stackID]; !exists {
-				p.Gone[stackID] = stackDeleted
-			} else if p.Gone[stackID] != "" {
-				p.Gone[stackID] = stackRetained
+		for _, place := range open {
+			if _, exists := existing[place.StackID]; exists && p.Gone[place.StackID] != "" {
+				p.Gone[place.StackID] = stackRetained
 			}
 		}
 	})

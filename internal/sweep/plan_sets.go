@@ -151,6 +151,11 @@ func (p *planner) planSet(ctx context.Context, set *plannedSet) error {
 			return errors.Join(err, errOutOfTime)
 		}
 	}
+	if believed, err := p.confirmInstances(ctx, set, &m); err != nil {
+		return err
+	} else if believed && len(m.Instances) == 0 {
+		p.settle(set.place(), drift.Skipped, "the StackSet has no instances")
+	}
 	p.sortInstances(set, &m)
 	_, err = keep(ctx, p.Store, key, &m, store.Any)
 	return err
@@ -166,12 +171,8 @@ func masked(instances []cloud.Instance) []cloud.Instance {
 
 // sortInstances settles the instances that have nothing to check, and keeps the others that are in scope.
 func (p *planner) sortInstances(set *plannedSet, m *members) {
-	if len(m.Instances) == 0 {
-		p.settle(set.place(), drift.Skipped, "the StackSet has no instances")
-	}
-	stacks, perRegion := map[accountRegion]string{}, map[string]int{}
+	perRegion := map[string]int{}
 	m.Instances = slices.DeleteFunc(m.Instances, func(instance cloud.Instance) bool {
-		stacks[accountRegion{instance.Account, instance.Region}] = instance.StackID
 		perRegion[instance.Region]++
 		switch place := set.placeOf(instance); {
 		case !p.instanceInScope(instance):
@@ -184,22 +185,10 @@ func (p *planner) sortInstances(set *plannedSet, m *members) {
 		}
 		return true
 	})
-	set.Instances, set.Load, m.Recheck = len(m.Instances), 0, map[string]bool{}
+	set.Instances, set.Load = len(m.Instances), 0
 	for _, count := range perRegion {
 		set.Load += min(count, p.Settings.ConcurrentAccounts)
 	}
-	p.edit(func() {
-		for _, f := range p.open {
-			switch stackID, exists := stacks[accountRegion{f.Account, f.Region}]; {
-			case stackID == f.StackID:
-				m.Recheck[f.StackID] = true
-			case exists && stackID == "":
-				// A suspended account's instance stops naming its stack, which says nothing about the stack.
-			case f.Admin == set.Admin && f.StackSet == set.Name:
-				p.Gone[f.StackID] = "its stack is no longer an instance of the StackSet"
-			}
-		}
-	})
 }
 
 // instanceInScope takes in every instance of a chosen StackSet, unless the scope picks accounts.

@@ -160,9 +160,9 @@ func (p *planner) listSets(ctx context.Context, admin drift.SetAdmin) error {
 	if err != nil {
 		return err
 	}
+	var all, chosen []string
 	p.edit(func() {
 		p.Listings++
-		var all, chosen []string
 		for _, set := range sets {
 			all = append(all, set.Name)
 			if p.selection.set(set.Name) {
@@ -171,13 +171,8 @@ func (p *planner) listSets(ctx context.Context, admin drift.SetAdmin) error {
 			}
 		}
 		p.Matched = append(p.Matched, matching(p.Settings.Scope.StackSets, chosen)...)
-		for _, f := range p.open {
-			if f.Admin == admin && !slices.Contains(all, f.StackSet) {
-				p.Gone[f.StackID] = "its StackSet was deleted"
-			}
-		}
 	})
-	return nil
+	return p.confirmSets(ctx, admin, all)
 }
 
 // dropRepeatedSets keeps one view of a StackSet that is seen both as a delegated administrator and

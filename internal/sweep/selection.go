@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -40,16 +39,14 @@ func (s *selection) wantsStacks() bool { return len(s.scope.Stacks) > 0 || len(s
 func (s *selection) wantsSets() bool   { return len(s.scope.StackSets) > 0 || len(s.scope.Stacks) == 0 }
 func (s *selection) direct() bool      { return s.scope.Direct || len(s.scope.Accounts) > 0 }
 
-var instanceStackName = regexp.MustCompile(`^StackSet-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-
 // stack selects a nested stack with its root, and excludes an instance's stack with its StackSet.
 func (s *selection) stack(p drift.Place) bool {
 	names := stackNames(p)
 	if !s.wantsStacks() || len(s.scope.Stacks) > 0 && !slices.ContainsFunc(names, s.stacks.Match) {
 		return false
 	}
-	if set := instanceStackName.FindStringSubmatch(names[len(names)-1]); set != nil {
-		names = append(names, set[1])
+	if set := drift.StackSetOf(names[len(names)-1]); set != "" {
+		names = append(names, set)
 	}
 	return !slices.ContainsFunc(names, s.exclude.Match)
 }

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -10,8 +9,8 @@ import (
 	"driftsweep/internal/check"
 	"driftsweep/internal/check/all"
 	"driftsweep/internal/config/rules"
-	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
+	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 )
 
@@ -59,39 +58,27 @@ func (e *Engine) begin(ctx context.Context, id string, settings Settings, until 
 		return s, err
 	}
 	h := header{ID: id, StartedAt: e.Clock.Now(), Settings: settings.withDefaults()}
+	calls, cancel := e.Clock.Until(ctx, h.StartedAt.Add(h.Settings.Timeout))
+	defer cancel()
 	var err error
-	if h.Account, err = e.Cloud.Account(ctx); err != nil {
+	if h.Account, err = e.Cloud.Account(calls); err != nil {
+		if ctx.Err() == nil && calls.Err() != nil {
+			err = errors.New("STS did not say whose credentials these are before the sweep's deadline")
+		}
 		return nil, err
 	}
-	if h.MaskKey, err = e.maskKey(ctx); store.IsUnreadable(err) {
-		h.MaskKey = []byte(rand.Text())
-		h.Settings.Notes = append(h.Settings.Notes, drift.Note{Code: "hash-key-unreadable", Warning: true, Text: err.Error() +
-			", so known findings read as changed. Restore an earlier version of it, or delete it to have a new key made."})
-	} else if err != nil {
+	journal, err := LoadJournal(ctx, e.Store)
+	if err != nil && !store.IsUnreadable(err) {
+		return nil, err
+	}
+	h.Settings.Narrowed = h.Settings.Narrowed || e.narrows(ctx, &h, journal)
+	if err := e.findMaskKey(ctx, &h, len(journal.Sweeps) > 0); err != nil {
 		return nil, err
 	}
 	if _, err := store.Save(ctx, e.Store, headerKey(id), &h, store.Absent); err != nil && !errors.Is(err, store.ErrConflict) {
 		return nil, err
 	}
 	return e.resume(ctx, id, until)
-}
-
-// maskKey returns the key under which values are hashed. It is in no report, so a report cannot be used to guess a secret.
-func (e *Engine) maskKey(ctx context.Context) ([]byte, error) {
-	type hashKey struct {
-		Key []byte `json:"key"`
-	}
-	stored, _, err := store.Load[hashKey](ctx, e.Store, maskKeyKey)
-	if err == nil && len(stored.Key) > 0 {
-		return stored.Key, nil
-	}
-	err = store.Update(ctx, e.Store, maskKeyKey, func(k *hashKey) {
-		if len(k.Key) == 0 {
-			k.Key = []byte(rand.Text() + rand.Text())
-		}
-		stored = *k
-	})
-	return stored.Key, err
 }
 
 func (s *session) checkCancelled(ctx context.Context) error {
@@ -152,6 +139,10 @@ func (s *session) cutShort() string {
 }
 
 func (s *session) masker() mask.Masker { return rules.Masker(s.MaskKey, s.Settings.Rules) }
+
+func (s *session) openRecord(ctx context.Context) (*state.Record, error) {
+	return state.Open(ctx, s.Store, s.masker().Again)
+}
 
 func (s *session) checks() check.Runner {
 	return check.Runner{Checks: all.Checks, Env: check.Env{

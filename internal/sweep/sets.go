@@ -12,6 +12,7 @@ import (
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
+	"driftsweep/internal/state"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	mostLoad = 8000
 	// longestStop is how long a stopped operation may take to finish the instances that it has begun.
 	longestStop = 5 * time.Minute
+	// answerGrace is how long an interrupted step still waits to hear that an operation has begun.
+	answerGrace = 5 * time.Second
 )
 
 // setTask is one StackSet's way through a sweep. Its instances and results are in documents of their own.
@@ -28,8 +31,10 @@ type setTask struct {
 	Instances int `json:"instances"`
 	Load      int `json:"load"`
 	// Claimed is saved before the operation is requested, so that it can be stopped even if the step dies.
-	Claimed   bool            `json:"claimed,omitempty"`
-	Operation cloud.Operation `json:"operation,omitzero"`
+	Claimed bool `json:"claimed,omitempty"`
+	// Unanswered means that the request went out and no answer came, so the operation may yet begin.
+	Unanswered bool            `json:"unanswered,omitempty"`
+	Operation  cloud.Operation `json:"operation,omitzero"`
 	// Stopped says why the operation is being stopped. StoppedAt is zero until AWS has accepted that.
 	Stopped   string    `json:"stopped,omitempty"`
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
@@ -41,7 +46,7 @@ type setTask struct {
 // operationID is the same on every retry. The store's location is part of it because
 // two deployments on one schedule have the same sweep ids.
 func (s *session) operationID(task *setTask) string {
-	return drift.ShortID("driftsweep", s.Store.Location(recordKey), s.ID, task.key(), strconv.Itoa(task.Runs))
+	return drift.ShortID("driftsweep", s.Store.Location(state.IndexKey), s.ID, task.key(), strconv.Itoa(task.Runs))
 }
 
 func (w *worker) workOnSets(ctx context.Context, step Step) error {
@@ -112,7 +117,15 @@ func (w *worker) startSets(ctx context.Context) error {
 
 func (w *worker) startSet(ctx context.Context, task *setTask) {
 	api, id := w.Cloud.StackSets(task.Admin), w.operationID(task)
-	err := api.Detect(ctx, task.Name, id, w.Settings.ConcurrentAccounts)
+	// An operation can be stopped only once it exists, so a request in flight is given a moment to be answered.
+	request, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		_ = w.Clock.Sleep(request, answerGrace)
+		cancel()
+	})()
+	err := api.Detect(request, task.Name, id, w.Settings.ConcurrentAccounts)
+	task.Unanswered = check.Interrupted(err)
 	if err != nil {
 		// What a repeated id does is not documented, so any error may mean that an earlier attempt got through.
 		switch _, lookErr := api.Operation(ctx, task.Name, id); {

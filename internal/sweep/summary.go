@@ -1,10 +1,13 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,12 +50,18 @@ func (e *Engine) Summarize(ctx context.Context, id string, until time.Time) (*dr
 		return nil, err
 	}
 	if err == nil {
-		if err = storeReport(ctx, e.Store, report); errors.Is(err, store.ErrConflict) {
+		if err = e.storeReport(ctx, report); errors.Is(err, store.ErrConflict) {
 			return nil, nil
 		}
 	}
 	if err != nil {
+		// Whoever would have read the stored report must hear that there is none.
 		report.Sweep.Location, report.Sweep.Link = "", ""
+		report.Notes = append(report.Notes, drift.Note{Code: "state-unsaved", Warning: true,
+			Text: "This sweep's results could not be stored, so its news will be told again: " + reasonOf(err)})
+		if !slices.Contains(report.Sweep.Occasions, drift.OnCoverage) {
+			report.Sweep.Occasions = append(report.Sweep.Occasions, drift.OnCoverage)
+		}
 		return report, fmt.Errorf("store the sweep's results: %w", err)
 	}
 	return report, s.enterInJournal(ctx, report)
@@ -64,25 +73,21 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, open, resolved, err := h.remember(ctx, ruleSet)
-	if record == nil {
+	record, open, err := h.remember(ctx, ruleSet)
+	if err != nil && !errors.Is(err, state.ErrUnsaved) {
 		return nil, err
 	}
-	remembered := !store.IsUnreadable(err)
-	if !remembered {
-		h.notes, err = append(h.notes, unreadableRecord(err)), nil
-	}
+	memory := record.Of(h.first().Reader)
 	r := &drift.Report{
 		Sweep: drift.Sweep{
-			ID: h.ID, Name: h.Settings.Name, Account: h.Account, Scope: h.Settings.Scope, StartedAt: h.StartedAt,
-			Baseline: remembered && record.IsBaseline(h.Account, h.narrowed()), Location: h.Store.Location(reportKey(h.ID)), Link: h.pageLink(),
+			ID: h.ID, Name: h.Settings.Name, Account: h.Account, Scope: h.Settings.Scope, StartedAt: h.StartedAt, Narrowed: h.narrowed(),
+			Location: h.Store.Location(reportKey(h.ID)), Link: h.pageLink(),
 		},
-		Targets: h.targets, Suppressed: h.proven, Resolved: resolved, Notes: h.notes,
+		Targets: h.targets, Suppressed: h.proven, Resolved: memory.Resolved(h.first().Share.Has),
+		Notes: append(h.notes, unreadableRecord(record.Unreadable)...),
 	}
-	compose.Apply(r, ruleSet, open, !h.narrowed())
-	for i := range r.Findings {
-		record.Classify(&r.Findings[i])
-	}
+	compose.Apply(r, ruleSet, open, h.judgesRules())
+	classify(r, memory)
 	for i := range r.Suppressed {
 		// What is set aside is never news.
 		r.Suppressed[i].State = drift.Known
@@ -90,44 +95,49 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	h.explain(ctx, r, record)
 	r.Sweep.FinishedAt = h.Clock.Now()
 	compose.Finish(r, h.plan.Names)
-	r.Sweep.Occasions = record.Occasions(r, h.Settings.Notify, h.narrowed())
+	h.weigh(r, memory)
 	return r, errors.Join(err, h.addTrend(ctx, r))
 }
 
-// narrowed reports whether the sweep looked at less than usual, by choice or because it was stopped.
-func (s *session) narrowed() bool { return s.Settings.Narrowed || s.cancelled() }
-
-// remember merges the sweep into the stored record. If that is unreadable it is left alone, and every finding is new.
-func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *state.Record, open, resolved []drift.Finding, err error) {
+// remember merges the sweep into the record. What of that is unreadable is left alone, and its findings are new.
+func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *state.Record, open []drift.Finding, err error) {
 	chosen, err := newSelection(h.Settings.Scope)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
-	observe := func(r *state.Record) {
-		record = r
-		open, resolved = r.Observe(state.Observation{
-			At: h.Clock.Now(), Findings: h.findings, Targets: h.targets, Judge: h.absenceJudge(ruleSet, chosen),
-		})
+	if record, err = h.openRecord(ctx); err != nil {
+		return nil, nil, err
 	}
-	if err = store.Update(ctx, h.Store, recordKey, observe); store.IsUnreadable(err) {
-		observe(&state.Record{})
-	}
-	return record, open, resolved, err
+	unlisted := slices.ContainsFunc(h.targets, func(t drift.Target) bool { return t.StackID == "" && t.Status == drift.Unchecked })
+	open, err = record.Observe(ctx, state.Observation{
+		At: h.Clock.Now(), Findings: h.findings, Targets: h.targets, Gone: slices.Collect(maps.Keys(h.plan.Gone)),
+		Everywhere: !h.narrowed() || unlisted, Judge: h.absenceJudge(ruleSet, chosen),
+	})
+	h.findings = nil
+	return record, open, err
 }
 
-func unreadableRecord(err error) drift.Note {
-	fix := "Restore an earlier version of it, or move it away to start a new baseline."
-	if unreadable := new(store.UnreadableError); errors.As(err, &unreadable) && unreadable.Newer {
+// unreadableRecord names one document, and counts the others.
+func unreadableRecord(documents []*store.UnreadableError) []drift.Note {
+	if len(documents) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(documents, func(a, b *store.UnreadableError) int { return cmp.Compare(a.Location, b.Location) })
+	cause, fix := first.Error(), "Restore an earlier version of it, or move it away to start afresh."
+	if len(documents) > 1 {
+		cause += fmt.Sprintf(", and %d more cannot be read", len(documents)-1)
+	}
+	if first.Newer {
 		fix = "Upgrade driftsweep, or keep this version's state somewhere else."
 	}
-	return drift.Note{Code: "record-unreadable", Warning: true, Text: "The record of findings was left untouched and every finding shows as new, because " +
-		err.Error() + ". " + fix}
+	return []drift.Note{{Code: "record-unreadable", Warning: true,
+		Text: "The record of findings was left untouched where it cannot be read, and those findings show as new, because " + cause + ". " + fix}}
 }
 
 // explain has the checks add who depends on each finding, and who likely caused the ones that are news.
 func (h *harvest) explain(ctx context.Context, r *drift.Report, record *state.Record) {
 	r.Notes = append(r.Notes, h.checks().Explain(ctx, h.forChecks(), check.Explaining{
-		Since:   func(f *drift.Finding) time.Time { return record.Since(f.ID) },
+		Since:   record.Since,
 		Leisure: max(h.Settings.AttributionTime, h.Clock.Now().Sub(h.StartedAt)/20),
 	}, r.Findings)...)
 }
@@ -137,35 +147,8 @@ func (s *session) pageLink() string {
 	object, inS3 := strings.CutPrefix(s.Store.Location(pageKey(s.ID)), "s3://")
 	bucket, key, _ := strings.Cut(object, "/")
 	link := drift.ConsoleLink(s.Settings.Region, "s3/object/"+url.PathEscape(bucket), "")
-	if !inS3 || link == "" {
+	if s.Page == nil || !inS3 || link == "" {
 		return ""
 	}
 	return link + "&prefix=" + url.QueryEscape(key)
-}
-
-// Announce calls deliver, unless it has already succeeded for this sweep, and only then records the
-// report's findings as told. So a failure leaves them new for the next sweep.
-func (e *Engine) Announce(ctx context.Context, report *drift.Report, deliver func(context.Context) error) error {
-	id := report.Sweep.ID
-	s, err := e.resume(ctx, id, time.Time{})
-	if err != nil {
-		return err
-	}
-	type delivery struct {
-		At time.Time `json:"at"`
-	}
-	if _, _, err = store.Load[delivery](ctx, e.Store, deliveredKey(id)); errors.Is(err, store.ErrNotFound) {
-		if err = deliver(ctx); err == nil {
-			_, err = keep(ctx, e.Store, deliveredKey(id), &delivery{At: e.Clock.Now()}, store.Any)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	err = store.Update(ctx, e.Store, recordKey, func(r *state.Record) { r.Acknowledge(report, s.narrowed()) })
-	if store.IsUnreadable(err) {
-		// The report says so.
-		return nil
-	}
-	return err
 }

@@ -96,7 +96,7 @@ func (w *world) stack(name string, resources ...*sim.Resource) *sim.Stack {
 func (w *world) engine() *sweep.Engine {
 	// The test has changed the estate behind the server's index.
 	w.server.Edit(func(*sim.Estate) {})
-	return &sweep.Engine{Cloud: awscloud.New(w.server.Config(region), w.settings.Scope.Role, clock.Clock{}), Store: &w.state}
+	return &sweep.Engine{Cloud: awscloud.New(w.server.Config(region), w.settings.Scope.Role, clock.Clock{}), Store: &w.state, Destinations: []sweep.Destination{{Deliver: func(context.Context, *drift.Report) error { return nil }}}}
 }
 
 // night runs the next night's sweep, and tells its findings.
@@ -106,7 +106,7 @@ func (w *world) night() *drift.Report {
 	w.sweeps++
 	report, err := w.engine().Run(w.Context(), fmt.Sprint("sweep-", w.sweeps), w.settings)
 	if err == nil {
-		err = w.engine().Announce(w.Context(), report, func(context.Context) error { return nil })
+		err = w.engine().Announce(w.Context(), report)
 	}
 	if err != nil {
 		w.Fatal(err)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,7 +22,7 @@ func Selectors(m *drift.Match) []Selector {
 	return []Selector{
 		{"account", &m.Account, func(f *drift.Finding) string { return f.Account }},
 		{"region", &m.Region, func(f *drift.Finding) string { return f.Region }},
-		{"stackSet", &m.StackSet, func(f *drift.Finding) string { return f.StackSet }},
+		{"stackSet", &m.StackSet, func(f *drift.Finding) string { return cmp.Or(f.StackSet, drift.StackSetOf(f.Stack)) }},
 		{"stack", &m.Stack, func(f *drift.Finding) string { return f.Stack }},
 		{"type", &m.Type, func(f *drift.Finding) string { return f.ResourceType }},
 		{"logicalId", &m.LogicalID, func(f *drift.Finding) string { return f.LogicalID }},

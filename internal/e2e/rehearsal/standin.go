@@ -78,7 +78,7 @@ func (d *StandIn) Handler(client aws.HTTPClient) *handler.Handler {
 	return &handler.Handler{
 		Engine:     sweep.Engine{Cloud: provider, Store: s3store.New(config, Bucket, "")},
 		Deployment: handler.Environment{Name: "driftsweep", Region: Region, Bucket: Bucket, Getenv: func(name string) string { return d.Env[name] }},
-		Publish:    topic.Publish, LambdaConcurrency: provider.LambdaConcurrency, Log: slog.New(slog.DiscardHandler),
+		Topic:      Topic, Publish: topic.Publish, LambdaConcurrency: provider.LambdaConcurrency, Log: slog.New(slog.DiscardHandler),
 	}
 }
 

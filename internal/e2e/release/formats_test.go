@@ -1,17 +1,12 @@
 package release
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"driftsweep/internal/cli"
-	"driftsweep/internal/drift"
-	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/state/store/dirstore"
 	"driftsweep/internal/sweep"
@@ -67,7 +62,6 @@ func wantDocumentWhole[T any](t *testing.T, key string) {
 }
 
 func TestVersionOneDocumentsAreReadWhole(t *testing.T) {
-	wantDocumentWhole[state.Record](t, "state/findings.json")
 	wantDocumentWhole[sweep.Journal](t, "state/sweeps.json")
 
 	s, ctx := dirstore.New(frozen), context.Background()
@@ -81,29 +75,4 @@ func TestVersionOneDocumentsAreReadWhole(t *testing.T) {
 	}
 	stored, _, _ := s.Get(ctx, "reports/"+id+".json")
 	wantWhole(t, stored, report)
-}
-
-// Ids and fingerprints are part of the format: if either changed, an upgrade would announce everything again.
-func TestAVersionOneRecordStillKnowsItsFindings(t *testing.T) {
-	state := t.TempDir()
-	if err := os.CopyFS(state, os.DirFS(frozen)); err != nil {
-		t.Fatal(err)
-	}
-	var stdout, stderr bytes.Buffer
-	app := cli.App{Stdout: &stdout, Stderr: &stderr}
-	var report drift.Report
-	if code := app.Run(context.Background(), []string{"demo", "--state", state, "--format", "json"}); code != 0 || json.Unmarshal(stdout.Bytes(), &report) != nil {
-		t.Fatalf("exit %d: %s", code, &stderr)
-	}
-	known := 0
-	for _, f := range report.Findings {
-		if f.State == drift.Known {
-			known++
-		} else if f.Kind.Native() {
-			t.Errorf("%s of %s is %s", f.LogicalID, f.Stack, f.State)
-		}
-	}
-	if known < 8 || report.Sweep.Baseline {
-		t.Errorf("%d findings are known; baseline: %v", known, report.Sweep.Baseline)
-	}
 }

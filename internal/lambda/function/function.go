@@ -62,7 +62,7 @@ func (f *Function) WithTopic() *Function {
 	if arn := os.Getenv("TOPIC_ARN"); arn != "" {
 		topic, err := f.cloud.Topic(arn)
 		f.must(err)
-		f.Publish = topic.Publish
+		f.Topic, f.Publish = arn, topic.Publish
 	}
 	return f
 }

@@ -10,7 +10,9 @@ import (
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
+	"driftsweep/internal/notify"
 	"driftsweep/internal/notify/message"
+	"driftsweep/internal/report/format"
 	"driftsweep/internal/sweep"
 )
 
@@ -59,19 +61,15 @@ func (h *Handler) Collect(ctx context.Context, event CollectEvent) (Collected, e
 }
 
 func (h *Handler) summarize(ctx context.Context, engine *sweep.Engine, result *Collected) error {
+	engine.Page = format.Page
+	engine.Destinations = notify.Destinations(notify.Setup{Topic: h.Topic, Publish: h.Publish})
 	report, err := engine.Summarize(ctx, result.Sweep, h.until(ctx))
-	if err != nil || report == nil {
+	if report == nil {
 		result.Next = sweep.Collect
 		return err
 	}
-	err = engine.Announce(ctx, report, func(ctx context.Context) error {
-		if len(report.Sweep.Occasions) == 0 {
-			return nil
-		}
-		m := message.ForReport(report)
-		return h.Publish(ctx, m.Subject, m.Body)
-	})
-	if err != nil {
+	// A report that could not be stored is told all the same.
+	if err = errors.Join(err, engine.Announce(ctx, report)); err != nil {
 		return err
 	}
 	result.Status, result.Report = report.Sweep.Status, report.Sweep.Location

@@ -14,7 +14,8 @@ import (
 type Handler struct {
 	Engine     sweep.Engine
 	Deployment Environment
-	// Publish sends a message to the topic.
+	// Publish sends a message to the topic whose ARN is Topic.
+	Topic   string
 	Publish func(ctx context.Context, subject, body string) error
 	// StartExecution starts the state machine, unless an execution has had that name.
 	StartExecution func(ctx context.Context, name, input string) error

@@ -57,8 +57,9 @@ func Finish(r *drift.Report, accountNames map[string]string) {
 	rechecked := map[string]bool{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		kind, _ := all.Checks.Kind(f.Kind)
-		f.NextSteps = advice.Steps(*f, kind)
+		if kind, _ := all.Checks.Kind(f.Kind); f.NextSteps == nil {
+			f.NextSteps = advice.Steps(*f, kind)
+		}
 		rechecked[f.StackID] = rechecked[f.StackID] || f.Rechecked
 	}
 	for i := range r.Targets {

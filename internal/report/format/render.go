@@ -3,6 +3,7 @@ package format
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -23,7 +24,12 @@ const (
 )
 
 // Formats lists the names that ParseFormat takes.
-func Formats() []string { return []string{string(Text), string(JSON), string(Markdown), string(HTML)} }
+func Formats() (names []string) {
+	for _, w := range all {
+		names = append(names, string(w.name))
+	}
+	return names
+}
 
 // ParseFormat reads a format's name in any letter case.
 func ParseFormat(name string) (Format, error) {
@@ -35,7 +41,8 @@ func ParseFormat(name string) (Format, error) {
 }
 
 func unknownFormat(name string) error {
-	return fmt.Errorf("%q is not a format: use text, json, markdown or html", name)
+	names := Formats()
+	return fmt.Errorf("%q is not a format: use %s or %s", name, strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
 }
 
 // Options adjust the text format. The others always say all that they have room for.
@@ -48,21 +55,12 @@ type Options struct {
 
 // Write writes a report that is already masked and tallied.
 func Write(w io.Writer, format Format, r *drift.Report, o Options) error {
-	// The buffer keeps the first write error for Flush, so the formats need not check each write.
-	out := bufio.NewWriterSize(w, 64<<10)
-	var err error
-	switch format {
-	case Text:
-		writeText(out, r, o)
-	case JSON:
-		err = writeJSON(out, r)
-	case Markdown:
-		fmt.Fprint(out, markdown(r))
-	case HTML:
-		err = writePage(out, r)
-	default:
+	at := slices.IndexFunc(all, func(w writer) bool { return w.name == format })
+	if at < 0 {
 		return unknownFormat(string(format))
 	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	err := all[at].write(out, r, o)
 	if err == nil {
 		err = out.Flush()
 	}
@@ -70,4 +68,11 @@ func Write(w io.Writer, format Format, r *drift.Report, o Options) error {
 		return fmt.Errorf("write the report as %s: %w", format, err)
 	}
 	return nil
+}
+
+// Page is the report page, as it is stored beside a sweep's report.
+func Page(r *drift.Report) ([]byte, error) {
+	var page bytes.Buffer
+	err := Write(&page, HTML, r, Options{})
+	return page.Bytes(), err
 }

@@ -42,6 +42,7 @@ type Sweep struct {
 	Status     drift.Verdict    `json:"status"`
 	Complete   bool             `json:"complete"`
 	Baseline   bool             `json:"baseline"`
+	Narrowed   bool             `json:"narrowed,omitempty"`
 	Occasions  []drift.Occasion `json:"occasions"`
 	Location   string           `json:"location,omitempty"`
 	Link       string           `json:"link,omitempty"`
@@ -113,7 +114,7 @@ func (s Summary) Sections() []Section {
 func newSweep(s *drift.Sweep) Sweep {
 	return Sweep{
 		ID: name(s.ID), Name: name(s.Name), Account: name(s.Account), StartedAt: s.StartedAt, FinishedAt: s.FinishedAt,
-		Status: s.Status, Complete: s.Complete, Baseline: s.Baseline, Occasions: append([]drift.Occasion{}, s.Occasions...),
+		Status: s.Status, Complete: s.Complete, Baseline: s.Baseline, Narrowed: s.Narrowed, Occasions: append([]drift.Occasion{}, s.Occasions...),
 		Location: sentence(s.Location), Link: Link(s.Link),
 	}
 }

@@ -9,6 +9,13 @@ import (
 
 // headline gives the verdict in one ASCII line, the most important part first.
 func headline(r *drift.Report) string {
+	if r.Sweep.Narrowed {
+		return verdict(r) + "; narrowed sweep"
+	}
+	return verdict(r)
+}
+
+func verdict(r *drift.Report) string {
 	c, noun := r.Counts, reportNoun(r)
 	resolved := tally(c.Resolved, "resolved")
 	checked := c.Targets - c.Skipped
@@ -28,6 +35,8 @@ func driftHeadline(r *drift.Report) string {
 	switch {
 	case r.Sweep.Baseline || !remembers(&r.Sweep):
 		return "Drift detected: " + Count(c.Findings, "finding") + worst(r.Findings, drift.New, drift.Changed, drift.Known, "")
+	case len(r.Sweep.FirstResults) > 0:
+		return "First results of a new check: " + Join(", ", tally(c.New, "new"), tally(c.Changed, "changed")) + worst(r.Findings, drift.New, drift.Changed)
 	case c.New+c.Changed == 0:
 		return "Drift still open: " + Count(c.Known, "known finding") + worst(r.Findings, drift.Known)
 	}
@@ -64,6 +73,12 @@ func remarks(r *drift.Report) []string {
 	found := []string{}
 	if r.Sweep.Baseline && remembers(&r.Sweep) {
 		found = append(found, "Baseline: this is the first sweep. Later ones report what is new, changed or resolved.")
+	}
+	if r.Sweep.Narrowed {
+		found = append(found, "Narrowed: this sweep covered only part of the usual scope, and leaves out what is open elsewhere.")
+	}
+	if kinds := distinct(r.Sweep.FirstResults, func(k drift.Kind) string { return string(k) }); len(kinds) > 0 {
+		found = append(found, "First results of "+list(kinds, 5)+": these findings were not looked for before, so they may be old. Each is reported once.")
 	}
 	if slices.Contains(r.Sweep.Occasions, drift.OnDigest) {
 		found = append(found, "Weekly digest of what is still open.")

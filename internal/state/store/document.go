@@ -7,10 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"driftsweep/internal/textfile"
 )
 
-// FormatVersion is the version of every document that Save writes.
-const FormatVersion = 1
+// formatVersion is 1, unless T has a method that says otherwise.
+func formatVersion[T any]() int {
+	if versioned, ok := any(new(T)).(interface{ FormatVersion() int }); ok {
+		return versioned.FormatVersion()
+	}
+	return 1
+}
 
 // UnreadableError is a document that is damaged or from a newer driftsweep. It must not be overwritten.
 type UnreadableError struct {
@@ -39,31 +46,45 @@ type document[T any] struct {
 
 // Load reads a document that Save wrote. With an error it returns T's zero value.
 func Load[T any](ctx context.Context, s Store, key string) (T, Version, error) {
-	var zero T
-	data, version, err := s.Get(ctx, key)
-	if err != nil {
-		return zero, Absent, err
+	value, _, version, err := load[T](ctx, s, key)
+	return value, version, err
+}
+
+func load[T any](ctx context.Context, s Store, key string) (zero T, data []byte, version Version, err error) {
+	if data, version, err = s.Get(ctx, key); err != nil {
+		return zero, nil, Absent, err
 	}
 	var doc document[T]
-	// A field of another type does not stop decoding, so a newer format's version is still read.
-	err = json.Unmarshal(TrimBOM(data), &doc)
+	text, err := textfile.Decode(data)
+	if err == nil {
+		// A field of another type does not stop decoding, so a newer format's version is still read.
+		err = json.Unmarshal(text, &doc)
+	}
 	switch {
-	case doc.FormatVersion > FormatVersion:
-		return zero, version, &UnreadableError{Location: s.Location(key), Newer: true}
+	case doc.FormatVersion > formatVersion[T]():
+		return zero, nil, version, &UnreadableError{Location: s.Location(key), Newer: true}
 	case err == nil && (doc.FormatVersion < 1 || doc.Data == nil):
 		err = errors.New("it is not a driftsweep document")
 	}
 	if err != nil {
-		return zero, version, &UnreadableError{Location: s.Location(key), Cause: err}
+		return zero, nil, version, &UnreadableError{Location: s.Location(key), Cause: err}
 	}
-	return *doc.Data, version, nil
+	return *doc.Data, data, version, nil
 }
 
 // Save writes value as a document with a format version.
 func Save[T any](ctx context.Context, s Store, key string, value *T, replaces Version) (Version, error) {
-	data, err := json.Marshal(document[T]{FormatVersion: FormatVersion, Data: value})
+	return save(ctx, s, key, value, replaces, nil)
+}
+
+// save leaves a document that is unchanged alone.
+func save[T any](ctx context.Context, s Store, key string, value *T, replaces Version, stored []byte) (Version, error) {
+	data, err := json.Marshal(document[T]{FormatVersion: formatVersion[T](), Data: value})
 	if err != nil {
 		return Absent, fmt.Errorf("encode %s: %w", key, err)
+	}
+	if bytes.Equal(data, stored) {
+		return replaces, nil
 	}
 	return s.Put(ctx, key, data, replaces)
 }
@@ -73,21 +94,16 @@ func Save[T any](ctx context.Context, s Store, key string, value *T, replaces Ve
 func Update[T any](ctx context.Context, s Store, key string, change func(*T)) error {
 	const attempts = 12
 	for range attempts {
-		value, version, err := Load[T](ctx, s, key)
+		value, stored, version, err := load[T](ctx, s, key)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
 		change(&value)
-		if _, err = Save(ctx, s, key, &value, version); !errors.Is(err, ErrConflict) {
+		if _, err = save(ctx, s, key, &value, version, stored); !errors.Is(err, ErrConflict) {
 			return err
 		}
 	}
 	return fmt.Errorf("update %s: %w, %d times in a row", s.Location(key), ErrConflict, attempts)
-}
-
-// TrimBOM drops the byte order mark that some editors put before JSON.
-func TrimBOM(data []byte) []byte {
-	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 }
 
 // Lasting returns the context for a write with which an interrupted step keeps its progress.

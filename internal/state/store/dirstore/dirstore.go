@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -112,6 +113,18 @@ func (s *Store) List(_ context.Context, prefix string) ([]string, error) {
 	}
 	slices.Sort(keys)
 	return keys, nil
+}
+
+// Expire deletes the files under a prefix that were written before a time, as a bucket's lifecycle rule would,
+// apart from those that keep picks.
+func (s *Store) Expire(ctx context.Context, prefix string, before time.Time, keep func(key string) bool) error {
+	keys, err := s.List(ctx, prefix)
+	for _, key := range keys {
+		if info, statErr := os.Stat(s.Location(key)); statErr == nil && info.ModTime().Before(before) && !keep(key) {
+			err = errors.Join(err, os.Remove(s.Location(key)))
+		}
+	}
+	return err
 }
 
 // Location implements store.Store.

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"driftsweep/internal/cli/progress"
+	"driftsweep/internal/cloud/awscloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
+	"driftsweep/internal/notify"
+	"driftsweep/internal/notify/message"
+	"driftsweep/internal/report/format"
+	"driftsweep/internal/state"
+	"driftsweep/internal/state/store"
+	"driftsweep/internal/state/store/dirstore"
+	"driftsweep/internal/sweep"
+)
+
+// sweep runs a sweep, prints it and tells its other destinations. It tells them whatever else has failed.
+func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Settings, o *output, setup notify.Setup) (*drift.Report, error) {
+	var printErr error
+	setup.Say = func(text string) { fmt.Fprintln(a.Stderr, text) }
+	engine.Page, engine.Destinations = format.Page, append(notify.Destinations(setup), terminal(&printErr))
+	display := progress.New(a.Stderr, isTerminal(a.Stderr))
+	engine.Watch = display.Update
+	engine.Log = slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	if isTerminal(a.Stderr) {
+		display.Say("Finding stacks and StackSets...")
+	}
+	unwatch := context.AfterFunc(ctx, func() {
+		display.Say("Stopping the operations that this scan started. Press Ctrl-C again to leave them running.")
+	})
+	report, err := engine.Run(ctx, sweep.NewID(engine.Clock.Now()), settings)
+	unwatch()
+	display.Close()
+	if report == nil {
+		return nil, err
+	}
+	printErr = a.print(o, report)
+	// State that could not be written has been complained of once already.
+	announceErr := engine.Announce(context.WithoutCancel(ctx), report)
+	if err != nil && errors.Is(announceErr, state.ErrUnsaved) && setup.Publish == nil {
+		announceErr = nil
+	}
+	return report, errors.Join(err, announceErr)
+}
+
+// terminal has heard a report if printing it did not fail.
+func terminal(printErr *error) sweep.Destination {
+	return sweep.Destination{
+		Reader: state.Reader{Name: state.Terminal}, AsIs: true,
+		Deliver: func(context.Context, *drift.Report) error { return *printErr },
+	}
+}
+
+// publishFailure tells the topic that there will be no report. It depends on nothing that may be what broke.
+func (a *App) publishFailure(ctx context.Context, f *scanFlags, cause error) error {
+	const patience = 15 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, min(patience, max(f.settings.Timeout, time.Second)))
+	defer cancel()
+	arn, _ := drift.ParseARN(f.topic)
+	var topic *awscloud.Topic
+	cfg, err := loadAWS(ctx, f.profile, arn.Region, "")
+	if err == nil {
+		topic, err = awscloud.New(cfg, "", a.Clock).Topic(f.topic)
+	}
+	if err != nil {
+		// With no credentials or no topic there is nobody to tell, and the cause says which.
+		return nil //nolint:nilerr // See above.
+	}
+	m := message.ForFailure(message.Failure{Region: arn.Region, Cause: mask.Text(cause.Error()), At: a.Clock.Now()})
+	if err := topic.Publish(ctx, m.Subject, m.Body); err != nil {
+		return fmt.Errorf("the topic could not be told of this either: %w", err)
+	}
+	return nil
+}
+
+// expireReports does for a directory what the bucket's lifecycle rule does. The latest whole sweep's report stays.
+func (a *App) expireReports(ctx context.Context, s store.Store, days int) {
+	directory, local := s.(*dirstore.Store)
+	if !local || days == 0 {
+		return
+	}
+	latest, err := sweep.LatestReport(ctx, s)
+	if err == nil {
+		err = directory.Expire(ctx, sweep.ReportPrefix, a.Clock.Now().AddDate(0, 0, -days), func(key string) bool {
+			return strings.HasPrefix(key, sweep.ReportPrefix+latest+".")
+		})
+	}
+	if err != nil {
+		fmt.Fprintln(a.Stderr, "Old reports could not be deleted:", printable(err.Error()))
+	}
+}

@@ -1,0 +1,194 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"driftsweep/internal/drift"
+)
+
+const (
+	// A little under a week, so that the digest does not slip a day whenever a sweep ends early.
+	digestEvery = 7*24*time.Hour - 6*time.Hour
+	keepGaps    = 60 * 24 * time.Hour
+)
+
+// Terminal is the name of the reader for whom a report is printed.
+const Terminal = "terminal"
+
+// Reader is whoever is at one destination. What one has been told is still news to the others.
+type Reader struct {
+	// Name is Terminal, a topic's ARN, or anything else that stays the same from sweep to sweep.
+	Name string
+	// Inherits marks the main topic, the only destination but the terminal that format version 1 had.
+	Inherits bool
+}
+
+// audience is what a reader has been told, apart from findings.
+type audience struct {
+	// Since is when it first heard anything; zero if that was before format version 2.
+	Since time.Time `json:"since,omitzero"`
+	// Gaps and Warnings are the holes in coverage.
+	Gaps     map[string]gap  `json:"gaps,omitempty"`
+	Warnings map[string]bool `json:"warnings,omitempty"`
+	// Digests holds, for each series of sweeps, when the week until its next digest began.
+	Digests map[string]time.Time `json:"digests,omitempty"`
+	// Kinds are those of the checks that it has had results of.
+	Kinds []drift.Kind `json:"kinds,omitempty"`
+}
+
+// gap is a target that was not fully checked.
+type gap struct {
+	// Resources are the unreadable ones; with none, the whole target went unchecked.
+	Resources []string  `json:"resources,omitempty"`
+	SeenAt    time.Time `json:"seenAt"`
+}
+
+// keyOf is short because every finding has an entry under it.
+func (x *index) keyOf(reader Reader) string {
+	switch {
+	case reader.Name == Terminal:
+		return Terminal
+	case reader.Inherits && x.Audiences[inherited] != nil && cmp.Or(x.Heir, reader.Name) == reader.Name:
+		return inherited
+	}
+	return drift.ShortID("to", reader.Name)
+}
+
+// Memory is the record as one reader knows it.
+type Memory struct {
+	record   *Record
+	key      string
+	audience audience
+	begun    bool
+}
+
+// Of returns what a reader has been told, as far as the record has been read.
+func (r *Record) Of(reader Reader) Memory {
+	key := r.index.keyOf(reader)
+	a := r.index.Audiences[key]
+	return Memory{record: r, key: key, audience: *cmp.Or(a, &audience{}), begun: a != nil}
+}
+
+// Classify sets a finding's state by comparing it, after the user's rules, with what the reader was told.
+func (m Memory) Classify(f *drift.Finding) {
+	switch t := cmp.Or(m.record.entry(f), &entry{}).Told[m.key]; {
+	case t == nil || t.Resolved:
+		f.State = drift.New
+	case differsFrom(f, t.Fingerprints):
+		f.State = drift.Changed
+	default:
+		f.State, f.ChangedBy = drift.Known, cmp.Or(t.ChangedBy, f.ChangedBy)
+	}
+}
+
+// Resolved lists the findings whose end the reader has yet to hear of. One that it never heard of counts
+// if it is for the reader, and came and went while the reader was listening.
+func (m Memory) Resolved(isFor func(*drift.Finding) bool) (resolved []drift.Finding) {
+	for _, p := range m.record.parts {
+		for _, e := range p.Findings {
+			if t := e.Told[m.key]; !e.resolved() || t != nil && t.Resolved {
+				continue
+			} else if f := e.view(); t != nil || m.begun && f.ResolvedAt.After(m.audience.Since) && isFor(&f) {
+				resolved = append(resolved, f)
+			}
+		}
+	}
+	return resolved
+}
+
+// series names the sweeps that share a weekly digest: an account's whole ones, or those with the same narrow scope.
+func series(sweep drift.Sweep) string {
+	if !sweep.Narrowed {
+		return sweep.Account
+	}
+	return sweep.Account + "/" + drift.ShortID("scope", fmt.Sprint(sweep.Scope))
+}
+
+// IsBaseline reports whether this is the first whole sweep from its account to reach the reader, or the first of any kind.
+func (m Memory) IsBaseline(sweep drift.Sweep) bool {
+	for name := range m.audience.Digests {
+		if name == sweep.Account || sweep.Narrowed && strings.HasPrefix(name, sweep.Account) {
+			return false
+		}
+	}
+	return m.record.Whole()
+}
+
+// FirstResults lists the kinds among a report's new findings that the reader has never had results of.
+// Those findings are not recent changes: they are what a check that has just been added found in place.
+func (m Memory) FirstResults(report *drift.Report) (kinds []drift.Kind) {
+	for i := range report.Findings {
+		kind := report.Findings[i].Kind
+		if m.begun && !report.Sweep.Baseline && report.Findings[i].State == drift.New && !slices.Contains(m.audience.Kinds, kind) && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// Occasions says why a tallied report should be published to the reader.
+func (m Memory) Occasions(report *drift.Report, mode drift.NotifyMode) []drift.Occasion {
+	counts, sweep := report.Counts, report.Sweep
+	unsettled := counts.Findings > 0 || counts.Incomplete > 0
+	lastDigest, begun := m.audience.Digests[series(sweep)]
+	digestDue := begun && sweep.FinishedAt.Sub(lastDigest) >= digestEvery
+	occasions := []drift.Occasion{}
+	for _, candidate := range []struct {
+		occasion drift.Occasion
+		applies  bool
+	}{
+		{drift.OnBaseline, sweep.Baseline},
+		{drift.OnNew, counts.New > 0},
+		{drift.OnChanged, counts.Changed > 0},
+		{drift.OnResolved, slices.ContainsFunc(report.Resolved, func(f drift.Finding) bool { return f.SuppressedBy == "" })},
+		{drift.OnCoverage, m.audience.coverageWorsened(report)},
+		{drift.OnDigest, digestDue && unsettled},
+		{drift.OnDrift, mode == drift.NotifyDrift && counts.Findings > 0},
+		{drift.OnAlways, mode == drift.NotifyAlways},
+	} {
+		if candidate.applies {
+			occasions = append(occasions, candidate.occasion)
+		}
+	}
+	return occasions
+}
+
+func (a *audience) coverageWorsened(report *drift.Report) bool {
+	for i := range report.Targets {
+		t := &report.Targets[i]
+		if !t.Incomplete() {
+			continue
+		}
+		known, isKnown := a.Gaps[gapKey(t.Place)]
+		now := unreadable(t)
+		others := slices.ContainsFunc(now, func(id string) bool { return !slices.Contains(known.Resources, id) })
+		if !isKnown || len(known.Resources) > 0 && (len(now) == 0 || others) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(report.Notes, func(n drift.Note) bool { return n.Warning && !a.Warnings[warningKey(n)] })
+}
+
+func unreadable(t *drift.Target) (ids []string) {
+	for _, u := range t.Unreadable {
+		ids = append(ids, u.LogicalID)
+	}
+	return ids
+}
+
+func gapKey(p drift.Place) string {
+	if p.StackID != "" {
+		return drift.StackKey(p.StackID)
+	}
+	return drift.ShortID("p", p.Account, p.Region, p.StackSet)
+}
+
+// warningKey leaves out digits, so that a count going from 12 to 13 is not a new warning.
+func warningKey(n drift.Note) string {
+	return drift.ShortID("w", n.Code, strings.Join(strings.FieldsFunc(n.Text, unicode.IsDigit), ""))
+}
