@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"slices"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 	"driftsweep/internal/textfile"
@@ -64,17 +66,41 @@ func backlogIn(ctx context.Context, s store.Store) (*backlog, error) {
 		}
 		return nil
 	}}
-	if len(journal.Sweeps) == 0 {
-		return nil, fmt.Errorf("%w any finding", errNotFound)
+	return b, b.readRecord(ctx, s)
+}
+
+// readRecord takes the open findings from the record, which no narrowed scan can push them out of.
+// Only reports know their owners.
+func (b *backlog) readRecord(ctx context.Context, s store.Store) error {
+	// The findings are masked later, under the config file's rules.
+	record, err := state.Open(ctx, s, func(*drift.Finding) {})
+	if err == nil {
+		err = record.LoadAll(ctx)
 	}
-	return b, b.reports(func(r *drift.Report, narrowed bool) bool {
+	if err != nil {
+		return err
+	}
+	for _, damaged := range record.Unreadable {
+		b.warnings = append(b.warnings, "some findings may be missing, because "+damaged.Error())
+	}
+	owners := map[string]string{}
+	err = b.reports(func(r *drift.Report, narrowed bool) bool {
 		for _, f := range slices.Concat(r.Findings, r.Suppressed) {
-			if _, newer := b.open[f.ID]; !newer && f.SuppressedBy != drift.ByProof {
-				b.open[f.ID] = f
-			}
+			owners[f.StackID] = cmp.Or(owners[f.StackID], f.Owner)
 		}
 		return narrowed
 	})
+	for _, f := range record.OpenFindings() {
+		f.Owner = cmp.Or(owners[f.StackID], f.Owner)
+		b.open[f.ID] = f
+	}
+	switch {
+	case err != nil || len(b.open) > 0:
+		return err
+	case !record.Whole():
+		return record.Unreadable[0]
+	}
+	return fmt.Errorf("%w an open finding", errNotFound)
 }
 
 // find returns the findings that the ids stand for, or with no ids all.

@@ -176,7 +176,7 @@ func TestNarrowedScansLeaveEveryOpenFindingWithinReach(t *testing.T) {
 	d.write(defaultConfig, "presets: autoscaling")
 	whole := d.run("scan", "--format", "json").report()
 	for range 15 {
-		d.run("scan", "--stack", "no-such-*", "--allow-missing")
+		d.run("scan", "--stack", "build-runners").want(exitClean)
 	}
 	d.run("ignore", whole.Groups[0].ID, "--reason", "x", "--dry-run").want(exitClean, whole.Findings[0].ID, whole.Findings[1].ID)
 	d.run("ignore", whole.Findings[0].ID, "--reason", "x").want(exitClean, "for 1 finding")
