@@ -164,6 +164,7 @@ func (h *harvest) conclude(ctx context.Context) (done bool, err error) {
 	if err = cmp.Or(ctx.Err(), err); err != nil || !done && !h.reached(h.end()) {
 		return false, err
 	}
+	h.findings = h.conclusion.Unexcused(h.findings)
 	for _, f := range h.conclusion.Findings {
 		f.LastSeen = h.StartedAt
 		h.findings = append(h.findings, f)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"driftsweep/internal/check/access"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 )
@@ -162,5 +163,22 @@ func TestAControllersRulesHaveAPresetUnlessTheyAdmitTheWorld(t *testing.T) {
 		}
 		w.settings.Rules.Presets = []string{"service-added"}
 		w.want("app/Group ADD /SecurityGroupIngress critical")
+	})
+}
+
+func TestDoctorTriesEveryCallThatTheCheckMakes(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		stack := application(w)
+		stack.Resource("Record").Expected = strings.Replace(record, `"HostedZoneId":"Z1"`, `"HostedZoneName":"example.com."`, 1)
+		stack.Resource("Role").Live = `{"ManagedPolicyArns":["` + admin + `"]}`
+		w.settings.SkipChecks = append(w.settings.SkipChecks, "attribution")
+		w.want("app/Role ADD /ManagedPolicyArns critical")
+		swept := w.server.Usage()
+		access.Check.Probes(w.Context(), w.engine().Cloud, home, region, "absent")
+		for action, usage := range swept {
+			if service, _, _ := strings.Cut(action, ":"); service != "cloudformation" && w.calls(action) == usage.Calls {
+				w.Errorf("%s is not tried", action)
+			}
+		}
 	})
 }

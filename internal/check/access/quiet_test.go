@@ -174,3 +174,57 @@ func TestWhatCannotBeWorkedOutIsComparedAsFarAsItCanBeAndWatched(t *testing.T) {
 		w.want("base/Role ADD /Policies/extra high")
 	})
 }
+
+// cdkTemplate is a bucket that empties itself and notifies a function, as the CDK writes it.
+const cdkTemplate = `
+Conditions:
+  CDKMetadataAvailable: !Or [!Equals [!Ref AWS::Region, us-east-1], !Equals [!Ref AWS::Region, eu-west-1]]
+Resources:
+  Bucket: {Type: AWS::S3::Bucket}
+  Role: {Type: AWS::IAM::Role, Properties: {ManagedPolicyArns: [!Join ["", ["arn:", !Ref AWS::Partition, ":iam::aws:policy/ViewOnlyAccess"]]]}}
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Statement: [{Effect: Allow, Principal: {AWS: !GetAtt Role.Arn}, Action: "s3:DeleteObject*", Resource: !Join ["", [!GetAtt Bucket.Arn, "/*"]]}]
+  Function: {Type: AWS::Lambda::Function}
+  Permission:
+    Type: AWS::Lambda::Permission
+    Properties: {FunctionName: !GetAtt Function.Arn, Action: lambda:InvokeFunction, Principal: s3.amazonaws.com, SourceAccount: !Ref AWS::AccountId, SourceArn: !GetAtt Bucket.Arn}
+  AutoDelete: {Type: Custom::S3AutoDeleteObjects, Properties: {BucketName: !Ref Bucket}}
+  Notifications: {Type: Custom::S3BucketNotifications, Properties: {BucketName: !Ref Bucket}}
+  CDKMetadata: {Type: AWS::CDK::Metadata, Condition: CDKMetadataAvailable}
+`
+
+func TestACDKStackIsQuietBeforeAndAfterADeployment(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		const empties = `{"Effect":"Allow","Principal":{"AWS":"arn:aws:iam::111122223333:role/api"},"Action":"s3:DeleteObject*","Resource":"arn:aws:s3:::data/*"}`
+		stack := w.stack("app", resource("Bucket", "S3::Bucket", "data", ""), resource("Role", "IAM::Role", "api", `{"ManagedPolicyArns":["`+viewer+`"]}`),
+			bucketPolicy(empties), resource("Function", "Lambda::Function", "worker", ""), resource("Permission", "Lambda::Permission", "app-Permission-1",
+				`{"FunctionName":"worker","Action":"lambda:InvokeFunction","Principal":"s3.amazonaws.com","SourceAccount":"111122223333","SourceArn":"arn:aws:s3:::data"}`))
+		for id, kind := range map[string]string{"AutoDelete": "Custom::S3AutoDeleteObjects", "Notifications": "Custom::S3BucketNotifications", "CDKMetadata": "AWS::CDK::Metadata"} {
+			stack.Resources = append(stack.Resources, &sim.Resource{LogicalID: id, PhysicalID: "app-" + id, Type: kind, Unsupported: true})
+		}
+		stack.Template = cdkTemplate
+		w.want()
+		stack.Template, stack.Status, stack.UpdatedAt = strings.Replace(cdkTemplate, "DeleteObject*", "List*", 1), "UPDATE_COMPLETE", time.Now()
+		stack.Resources[2] = bucketPolicy(strings.Replace(empties, "DeleteObject*", "List*", 1))
+		w.want()
+	})
+}
+
+// Detection takes what another stack adds to a declared list for drift.
+func TestWhatAnotherStackAddsToARoleOrAGroupIsNoFinding(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		own, added := `{"PolicyName":"own","PolicyDocument":`+document(reads)+`}`, `{"PolicyName":"default","PolicyDocument":`+document(writes)+`}`
+		base := w.stack("base", resource("Role", "IAM::Role", "api", `{"Policies":[`+own+`]}`),
+			resource("Group", "EC2::SecurityGroup", "sg-1", `{"SecurityGroupIngress":[`+https+`]}`), resource("Readers", "IAM::Group", "readers", ""))
+		other := strings.Replace(https, "443", "8443", 2)
+		base.Resource("Role").Live, base.Resource("Group").Live = `{"Policies":[`+own+`,`+added+`]}`, `{"SecurityGroupIngress":[`+https+`,`+other+`]}`
+		w.stack("app", rolePolicy("default", writes), rule(other), resource("User", "IAM::User", "dana", `{"Groups":["readers"]}`))
+		if aside := w.want().Suppressed; len(aside) != 2 || aside[0].Reason != "stack app declares it" {
+			w.Errorf("got %+v", aside)
+		}
+	})
+}
