@@ -14,7 +14,7 @@ import (
 
 func nextSteps(f drift.Finding) []drift.Step {
 	commands, complete := undo(&f)
-	text := "With credentials for account " + f.Account + ", undo the change. Deploying the same template does not."
+	text := "With credentials for account " + f.Account + ", undo the change" + using(commands) + ". Deploying the same template does not."
 	if len(f.Policies) > 0 && len(commands) > 0 {
 		text += " A policy is written back whole, so an edit made since this sweep would be lost."
 	}
@@ -25,6 +25,18 @@ func nextSteps(f drift.Finding) []drift.Step {
 		text += " Where a value is masked, unknown or too long to keep there is no command, so make that edit by hand."
 	}
 	return []drift.Step{advice.Step(advice.Revert, text, commands...), advice.Step(advice.Accept, acceptance(&f))}
+}
+
+// using names the first command, for the messages that leave the commands out.
+func using(commands []advice.Command) string {
+	if len(commands) == 0 {
+		return ""
+	}
+	name, _, _ := strings.Cut(string(commands[0]), " --")
+	if len(commands) > 1 {
+		return ", starting with " + name
+	}
+	return " with " + name
 }
 
 // acceptance gives the template text that would declare what is live. It is JSON, which a YAML template accepts too.

@@ -4,6 +4,9 @@ package workflow
 
 import (
 	"encoding/json"
+	"errors"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +25,8 @@ type statement struct {
 	Principal                     json.RawMessage
 	Action, Resource, NotResource list
 	Condition                     map[string]map[string]list
+	// byAWS marks a statement of one of AWS's managed policies.
+	byAWS bool
 }
 
 // list is a policy element, which may be one string or several.
@@ -36,7 +41,8 @@ func (l *list) UnmarshalJSON(data []byte) error {
 
 func (l list) match(text string) bool {
 	return slices.ContainsFunc(l, func(pattern string) bool {
-		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(text)
+		start, _, _ := strings.Cut(pattern, "*")
+		return strings.HasPrefix(text, start) && regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$").MatchString(text)
 	})
 }
 
@@ -57,8 +63,23 @@ func (s statement) applies(a access) bool {
 	return s.Action.match(a.action) && (s.Resource.match(a.resource) || s.NotResource != nil && !s.NotResource.match(a.resource))
 }
 
-// roles holds each role's statements. AWS's managed policies add nothing here, so that no call depends on their text.
+// roles holds each role's statements.
 type roles map[string][]statement
+
+// readOnlyAccess is the text of AWS's policy, from the copy that moto ships.
+var readOnlyAccess = sync.OnceValue(func() []statement {
+	const script = `import json; from moto.iam.aws_managed_policies import aws_managed_policies_data as all
+print(json.dumps(json.loads(all)["ReadOnlyAccess"]["Document"]))`
+	var document policy
+	text, err := exec.Command(filepath.Join(repository, ".tools/env/bin/python"), "-c", script).Output()
+	if err = errors.Join(err, json.Unmarshal(text, &document)); err != nil {
+		panic(err)
+	}
+	for i := range document.Statement {
+		document.Statement[i].byAWS = true
+	}
+	return document.Statement
+})
 
 func (r roles) add(tpl template) {
 	for _, name := range tpl.ofType("AWS::IAM::Role") {
@@ -69,6 +90,9 @@ func (r roles) add(tpl template) {
 		}
 		for _, managed := range p.ManagedPolicyArns {
 			r[name] = append(r[name], tpl.Resources[lastPart(managed)].Properties.PolicyDocument.Statement...)
+			if managed == "arn:aws:iam::aws:policy/ReadOnlyAccess" {
+				r[name] = append(r[name], readOnlyAccess()...)
+			}
 		}
 	}
 	for _, name := range tpl.ofType("AWS::IAM::ManagedPolicy") {
@@ -95,6 +119,11 @@ func renderMember(t testing.TB, sweepsStackSets string) template {
 	return render(t, "deploy/member-role.yaml", anyMember, "SweeperAccountId="+demo.Platform, "SweepStackSets="+sweepsStackSets)
 }
 
+func renderReleasedMember(t testing.TB) template {
+	t.Helper()
+	return render(t, "internal/e2e/workflow/testdata/member-role-v1.yaml", anyMember, "SweeperAccountId="+demo.Platform, "SweepStackSets=true")
+}
+
 // ledger records every call that a role made, across scenarios.
 type ledger struct {
 	mu    sync.Mutex
@@ -105,6 +134,17 @@ func (l *ledger) record(a access) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.calls = append(l.calls, a)
+}
+
+// wantMade fails unless a role made each of the calls, so that the scenarios are known to have put them to the test.
+func (l *ledger) wantMade(t *testing.T, role, actions string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for action := range strings.FieldsSeq(actions) {
+		if !slices.ContainsFunc(l.calls, func(a access) bool { return a.role == role && a.action == action }) {
+			t.Errorf("%s never called %s", role, action)
+		}
+	}
 }
 
 // onOurBehalf lists what AWS does with a role's rights, which never shows up as a call of ours.
@@ -163,7 +203,7 @@ func (l *ledger) wantNoUnusedWrite(t *testing.T) {
 		for _, s := range statements {
 			for _, action := range s.Action {
 				for _, resource := range s.Resource {
-					if s.Effect == "Allow" && !readOnlyAction.MatchString(action) && !slices.ContainsFunc(used, func(a access) bool {
+					if s.Effect == "Allow" && !s.byAWS && !readOnlyAction.MatchString(action) && !slices.ContainsFunc(used, func(a access) bool {
 						return a.role == role && list{action}.match(a.action) && list{resource}.match(a.resource)
 					}) {
 						t.Errorf("%s may %s on %s, and never does", role, action, resource)
@@ -245,7 +285,7 @@ func TestTheTwoDenyListsAgree(t *testing.T) {
 			own[i].NotResource, own[i].Resource = nil, list{"*"}
 		}
 	}
-	if diff := cmp.Diff(own, member); diff != "" || len(own) == 0 {
+	if diff := cmp.Diff(own, member, cmp.AllowUnexported(statement{})); diff != "" || len(own) == 0 {
 		t.Errorf("the denials differ (-template.yaml +member-role.yaml):\n%s", diff)
 	}
 }

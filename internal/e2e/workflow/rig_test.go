@@ -54,7 +54,9 @@ type rig struct {
 	ledger *ledger
 	// granted has the sweeper's roles and the plain member role; management, that account's member role.
 	granted, management roles
-	trusted             list
+	// released has the member role as first released, which must allow whatever today's does.
+	released roles
+	trusted  list
 
 	mu sync.Mutex
 	// sabotage sees each allowed call, and each invocation as the action Invoke with the function as its resource.
@@ -64,12 +66,13 @@ type rig struct {
 func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options, parameters ...string) *rig {
 	d := &rig{
 		TB: t, template: renderSweeper(t, append(slices.Clone(everyOption), parameters...)...), estate: estate,
-		slack: slacksim.New(), functions: map[string]*function{}, ledger: calls, granted: roles{}, management: roles{},
+		slack: slacksim.New(), functions: map[string]*function{}, ledger: calls, granted: roles{}, management: roles{}, released: roles{},
 	}
 	member := renderMember(t, "false")
 	d.granted.add(d.template)
 	d.granted.add(member)
 	d.management.add(renderMember(t, "true"))
+	d.released.add(renderReleasedMember(t))
 	d.trusted = member.Resources[memberRole].Properties.AssumeRolePolicyDocument.Statement[0].Condition["ArnLike"]["aws:PrincipalArn"]
 
 	slack, router := httptest.NewServer(d.slack), httptest.NewUnstartedServer(http.HandlerFunc(d.route))
@@ -82,9 +85,8 @@ func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options
 	moto := d.startMoto()
 	options.S3, options.StepFunctions, options.OnPublish = moto, moto, func(p sim.Publication) { go d.deliverToSlack(p) }
 	options.HandlerMay = func(call sim.Call) bool {
-		// The roles that detect have ReadOnlyAccess. Its text is left out, so only a denial of our own refuses.
 		role := map[bool]string{true: memberRole, false: call.AccessKey}[call.Role != ""]
-		return !d.granted.says("Deny", access{role: role, action: call.Service + ":" + call.Action, resource: call.Resources[0]})
+		return d.granted.allow(access{role: role, action: call.Service + ":" + call.Action, resource: call.Resources[0]})
 	}
 	d.server = sim.New(estate, options)
 	d.server.Intercept(d.authorize)
@@ -186,7 +188,7 @@ func (d *rig) authorize(call sim.Call) *sim.Fault {
 	for _, a := range accessesOf(role, call) {
 		d.ledger.record(a)
 		roleARN := "arn:aws:iam::" + demo.Platform + ":role" + cmp.Or(d.Resources[role].Properties.Path, "/") + role
-		if !granted.allow(a) || a.action == "sts:AssumeRole" && !d.trusted.match(roleARN) {
+		if !granted.allow(a) || role == memberRole && !d.released.allow(a) || a.action == "sts:AssumeRole" && !d.trusted.match(roleARN) {
 			d.Errorf("%s may not %s on %s", role, a.action, a.resource)
 			return sim.Denied(call)
 		}
