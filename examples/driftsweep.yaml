@@ -19,6 +19,21 @@ scope:
 # When to publish a report: changes (the default), drift or always.
 notify: changes
 
+# The least severity that the main topic is told of.
+minSeverity: low
+
+# Each team hears of its own stacks. A stack's owner is the first entry that matches it, or else this tag's value.
+ownerTag: team
+owners:
+  - name: payments
+    match: {stacks: ["payments*", invoices]} # or tags, accounts, ous and stackSets; all that are given must match
+    minSeverity: medium
+    email: [payments@example.com]
+    slack: /driftsweep/payments-slack # the name of a SecureString parameter that holds the webhook
+  - name: security
+    match: {stackSets: "security-*"}
+    teams: /driftsweep/security-teams
+
 # Checks beyond CloudFormation's own detection. All are on unless turned off here.
 checks:
   attribution: true

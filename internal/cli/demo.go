@@ -67,7 +67,7 @@ func (a *App) demo(ctx context.Context, f *demoFlags) (err error) {
 	}
 	settings := sweep.Settings{
 		Region: demo.Region, Scope: drift.Scope{Org: true, Regions: []string{demo.Region, "eu-west-1"}},
-		Rules: file.Rules, SkipChecks: file.SkipChecks, AttributionTime: time.Hour,
+		Rules: file.Rules, SkipChecks: file.SkipChecks, AttributionTime: time.Hour, Ownership: file.Ownership,
 	}
 	now := a.Clock.Now()
 	var current atomic.Pointer[clock.Clock]

@@ -16,7 +16,6 @@ import (
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
-	"driftsweep/internal/notify"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
@@ -34,6 +33,7 @@ type scanFlags struct {
 	output
 	settings                              sweep.Settings
 	config, state, topic, notify, profile string
+	ownerTopic                            string
 	keepDays                              int
 	skip                                  []string
 }
@@ -53,7 +53,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 		Args: cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			// An unset shell variable must not quietly turn into the caller's own account, or into no message.
-			for _, name := range []string{"region", "account", "ou", "role", "topic", "config", "profile"} {
+			for _, name := range []string{"region", "account", "ou", "role", "topic", "owner-topic", "config", "profile"} {
 				if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 					return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 				}
@@ -81,6 +81,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	flags.StringVar(&f.state, "state", "", "keep findings and reports in `DIR` or s3://BUCKET/PREFIX (default: your state directory)")
 	flags.IntVar(&f.keepDays, "keep-days", reportDays, "delete a state directory's reports after this many `DAYS`; 0 keeps them all")
 	flags.StringVar(&f.topic, "topic", "", "also publish the summary to this SNS topic `ARN`")
+	flags.StringVar(&f.ownerTopic, "owner-topic", "", "also publish each owner's news to this SNS topic `ARN`")
 	flags.StringVar(&f.notify, "notify", "", "`WHEN` to publish: changes (default), drift, always")
 	flags.DurationVar(&s.Timeout, "timeout", sweep.DefaultTimeout, "stop and report what there is after this long")
 	flags.DurationVar(&s.OperationTimeout, "operation-timeout", sweep.DefaultOperationTimeout, "stop a StackSet operation after this long")
@@ -102,6 +103,7 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 		return s, errors.New("timeouts must be longer than zero, and --concurrent-accounts between 1 and 1000")
 	}
 	s.Scope, s.Rules, s.SkipChecks = file.Scope.Overlay(asked), file.Rules, file.SkipChecks
+	s.Ownership, s.MinSeverity = file.Ownership, file.MinSeverity
 	s.StrictFilters, s.AttributionTime = len(asked.Stacks)+len(asked.StackSets) > 0, attributionTime
 	s.Narrowed, s.Usual = s.StrictFilters || len(asked.Tags) > 0, &file.Scope
 	if f.keepDays < 0 {
@@ -148,15 +150,11 @@ func (a *App) scanAndTell(ctx context.Context, f *scanFlags) (*drift.Report, err
 	}
 	settings.Region = cfg.Region
 	provider := awscloud.New(cfg, settings.Scope.Role, a.Clock)
-	var setup notify.Setup
-	if f.topic != "" {
-		topic, err := provider.Topic(f.topic)
-		if err != nil {
-			return nil, fmt.Errorf("--topic: %w", err)
-		}
-		setup.Topic, setup.Publish = f.topic, topic.Publish
-	}
 	state, err := openState(ctx, f.state, func(context.Context) (aws.Config, error) { return cfg, nil })
+	if err != nil {
+		return nil, err
+	}
+	setup, err := a.destinations(provider, state, settings, f.topic, f.ownerTopic)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"driftsweep/internal/cli/progress"
@@ -21,10 +22,39 @@ import (
 	"driftsweep/internal/sweep"
 )
 
+// destinations connects the topics that the flags name.
+func (a *App) destinations(provider *awscloud.Provider, s store.Store, settings sweep.Settings, topicARN, ownerTopicARN string) (notify.Setup, error) {
+	setup := notify.Setup{Topic: topicARN, OwnerTopic: ownerTopicARN, Settings: settings, Pages: notify.Pages{Store: s, Now: a.Clock.Now}}
+	if topicARN != "" {
+		topic, err := provider.Topic(topicARN)
+		if err != nil {
+			return setup, fmt.Errorf("--topic: %w", err)
+		}
+		setup.Publish = topic.Publish
+	}
+	switch topic, err := provider.Topic(ownerTopicARN); {
+	case ownerTopicARN == "":
+	case err != nil:
+		return setup, fmt.Errorf("--owner-topic: %w", err)
+	case ownerTopicARN == topicARN:
+		return setup, errors.New("--owner-topic must not be --topic, whose subscribers would get every owner's message too")
+	case !settings.Ownership.On():
+		return setup, errors.New("--owner-topic has nobody to tell: add ownerTag or owners to the config file")
+	default:
+		setup.PublishToOwner = topic.PublishWithAttributes
+	}
+	return setup, nil
+}
+
 // sweep runs a sweep, prints it and tells its other destinations. It tells them whatever else has failed.
 func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Settings, o *output, setup notify.Setup) (*drift.Report, error) {
 	var printErr error
-	setup.Say = func(text string) { fmt.Fprintln(a.Stderr, text) }
+	var saying sync.Mutex
+	setup.Say = func(text string) {
+		saying.Lock()
+		defer saying.Unlock()
+		fmt.Fprintln(a.Stderr, printable(text))
+	}
 	engine.Page, engine.Destinations = format.Page, append(notify.Destinations(setup), terminal(&printErr))
 	display := progress.New(a.Stderr, isTerminal(a.Stderr))
 	engine.Watch = display.Update

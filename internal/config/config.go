@@ -23,6 +23,9 @@ type File struct {
 	Rules      drift.Rules
 	Notify     drift.NotifyMode
 	SkipChecks drift.SkippedChecks
+	Ownership  drift.Ownership
+	// MinSeverity is the main topic's floor.
+	MinSeverity drift.Severity
 	// Warning says what may have been misread in a file that is valid all the same.
 	Warning string
 }
@@ -54,6 +57,9 @@ func (r *reader) sections(file *File) []field {
 				file.Notify = choice(r, n, "notify mode", drift.NotifyModes())
 			}
 		}},
+		{"minSeverity", func(n *yaml.Node) { file.MinSeverity = r.floor(n) }},
+		{"ownerTag", func(n *yaml.Node) { file.Ownership.Tag = r.ownerTag(n) }},
+		{"owners", func(n *yaml.Node) { file.Ownership.Owners = r.owners(n) }},
 		{"checks", func(n *yaml.Node) { file.SkipChecks = r.checks(n) }},
 		{"presets", func(n *yaml.Node) { file.Rules.Presets = r.presets(n) }},
 		{"severity", func(n *yaml.Node) { file.Rules.Severity = ruleList(r, n, "severity", r.severityRule) }},

@@ -41,6 +41,8 @@ func Salvage(data []byte) File {
 		}
 	}
 	file.Rules.Ignore, file.Rules.Unreadable, file.Rules.Reveal = nil, nil, nil
+	// Half of the owners would send findings to the wrong team, and with no ignore rules each would get its backlog again.
+	file.Ownership, file.MinSeverity = drift.Ownership{}, ""
 	file.Scope = scope
 	file.Scope.Direct = scope.Direct || mayProtect
 	return file

@@ -51,6 +51,9 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		"ignore: [{stack: [], reason: a}]", "ignore: [{stack: a, reason: a, severity: low}]", "severity: [{stack: a}]",
 		"ignore: [{reason: a, each: [{stack: a, expected: null, actual: 5}]}]", "ignore: [{reason: a, each: []}]",
 		"ignore: [{stack: a, reason: a, each: [{}]}]", "ignore: [{reason: a, each: [{upTo: low}]}]", "ignore: [{stack: a, actual: [1], reason: a}]",
+		"minSeverity: high", "minSeverity: loud", "ownerTag: team", "ownerTag: [a]", "owners: {name: a}", "owners: [{email: a@example.com}]",
+		"owners: [{name: a, match: [{ous: r-ab12}, {tags: {team: a*}}], email: [a@example.com], slack: /driftsweep/a}]",
+		"owners: [{name: a, teams: 'https://example.com/hook'}]", "owners: [{name: a, email: a}]", "owners: [{name: a, match: {regions: eu-west-1}}]",
 		"reveal: [{path: /A}]", "reveal: [{stack: a}]", "unreadable: [{type: a, reason: a}]", "unreadable: [{path: /A, reason: a}]",
 	} {
 		_, parseErr := Parse("f", []byte(text))
@@ -78,6 +81,8 @@ func TestTheSchemaListsEveryKeyAndChoice(t *testing.T) {
 	for text, want := range map[string][]string{
 		odd + ": 1":                           inSchema("/properties"),
 		"scope: {" + odd + ": 1}":             inSchema("/properties/scope/properties"),
+		"owners: [{" + odd + ": 1}]":          inSchema("/$defs/owner/properties"),
+		"owners: [{match: {" + odd + ": 1}}]": inSchema("/$defs/ownerMatch/properties"),
 		"checks: {" + odd + ": 1}":            inSchema("/properties/checks/properties"),
 		"ignore: [{" + odd + ": 1}]":          inSchema("/$defs/selectors/properties", "/$defs/terms/properties", "/$defs/ignoreRule/properties"),
 		"unreadable: [{" + odd + ": 1}]":      inSchema("/$defs/unreadableRule/propertyNames/enum"),

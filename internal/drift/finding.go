@@ -90,8 +90,13 @@ type Place struct {
 	RootStack string `json:"rootStack,omitempty"`
 	// Admin says where the StackSet lives, which is rarely where the instance does.
 	Admin SetAdmin `json:"stackSetAdmin,omitzero"`
-	// Owner is the team that hears about the stack. Like AccountName it is set only in a finished report.
+	// Owner is the team that hears about the stack.
 	Owner string `json:"owner,omitempty"`
+}
+
+// Label is the shortest name by which people know a place.
+func (p *Place) Label() string {
+	return cmp.Or(p.StackSet, p.Stack, strings.TrimSpace(p.Account+" "+p.Region))
 }
 
 // ComparePlaces orders places by account, Region and name.

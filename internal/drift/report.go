@@ -1,6 +1,9 @@
 package drift
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // SchemaVersion is the version of the JSON report.
 const SchemaVersion = 1
@@ -57,6 +60,12 @@ type Sweep struct {
 	Location string `json:"location,omitempty"`
 	// Link opens the stored report page in the AWS console.
 	Link string `json:"link,omitempty"`
+	// Owned means that the config gives stacks owners. Owner is set on a report of one owner's share.
+	Owned bool   `json:"owned,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	// Below and Page are set only in what a message is made from, and never stored.
+	Below Below    `json:"-"`
+	Page  PageLink `json:"-"`
 }
 
 // Occasion is a reason to publish a report.
@@ -107,11 +116,18 @@ type Target struct {
 	// Unreadable is what should have been read and was not. NotCovered is what is left out by design.
 	Unreadable []Gap `json:"unreadable"`
 	NotCovered []Gap `json:"notCovered"`
+	// OtherOwners had stacks in an account, Region or StackSet that could not be listed.
+	OtherOwners []string `json:"otherOwners,omitempty"`
 }
 
 // Incomplete reports whether some or all of the target went unchecked.
 func (t *Target) Incomplete() bool {
 	return t.Status == Unchecked || t.Status == Partial || len(t.Unreadable) > 0
+}
+
+// Concerns reports whether a team owns the target, or some of what it hides.
+func (t *Target) Concerns(owner string) bool {
+	return t.Owner == owner || slices.Contains(t.OtherOwners, owner)
 }
 
 // Group is the same change in one or many places.
@@ -133,7 +149,15 @@ type Note struct {
 	Text string `json:"text"`
 	// Warning marks a note that someone should act on. A new warning is worth a message.
 	Warning bool `json:"warning,omitempty"`
+	// Owner is set on a note that a team gets too.
+	Owner string `json:"owner,omitempty"`
 }
+
+// The codes of the notes that messages give more room.
+const (
+	NoteUnowned  = "unowned"
+	NoteExpiring = "rule-expiring"
+)
 
 // TrendPoint is one past sweep, reduced to its counts.
 type TrendPoint struct {

@@ -26,7 +26,7 @@ func (r *Report) Tally() {
 	r.Counts = c
 	r.Sweep.Complete = c.Incomplete == 0
 	switch {
-	case c.Findings > 0:
+	case c.Findings+r.Sweep.Below.Findings > 0:
 		r.Sweep.Status = VerdictDrifted
 	case !r.Sweep.Complete:
 		r.Sweep.Status = VerdictIncomplete

@@ -10,6 +10,7 @@ import (
 // all is every sort of destination. Each gives those that are set up. The sweep's own report tells the first one's news.
 var all = []func(Setup) []sweep.Destination{
 	mainTopic,
+	ownerTopic,
 }
 
 // Setup is what the flags, the template's parameters and the config file say about destinations.
@@ -17,6 +18,12 @@ type Setup struct {
 	// Topic is the main topic's ARN, if there is one. Publish sends a message to it.
 	Topic   string
 	Publish func(ctx context.Context, subject, body string) error
+	// OwnerTopic is the ARN of the owners' topic, if there is one.
+	OwnerTopic     string
+	PublishToOwner func(ctx context.Context, subject, body string, attributes map[string]string) error
+	// Settings hold the config's owners and floors.
+	Settings sweep.Settings
+	Pages    Pages
 	// Say, if set, is told what became of each message.
 	Say func(text string)
 }

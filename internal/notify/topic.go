@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/mask"
 	"driftsweep/internal/notify/message"
 	"driftsweep/internal/state"
 	"driftsweep/internal/sweep"
@@ -27,5 +28,18 @@ func mainTopic(s Setup) []sweep.Destination {
 		s.Say("Published the summary.")
 		return nil
 	}
-	return []sweep.Destination{{Reader: state.Reader{Name: s.Topic, Inherits: s.Topic != ""}, Deliver: deliver}}
+	complain := func(ctx context.Context, about drift.Sweep, failures []error) error {
+		u := message.Undelivered{Name: about.Name, Sweep: about.ID, At: about.FinishedAt, Retry: "The next sweep tells these their news again."}
+		for _, err := range failures {
+			u.Causes = append(u.Causes, mask.Text(err.Error()))
+		}
+		m := message.ForUndelivered(u)
+		return s.Publish(ctx, m.Subject, m.Body)
+	}
+	d := sweep.Destination{Reader: state.Reader{Name: s.Topic, Inherits: s.Topic != "", Floor: s.Settings.MinSeverity}, Deliver: deliver, Complain: complain}
+	// Its subscribers reach the whole report through the console, unless the deployment has asked for links.
+	if s.Pages.Address != "" {
+		d.Link = s.Pages.link()
+	}
+	return []sweep.Destination{d}
 }

@@ -15,6 +15,8 @@ type Publication struct {
 	Topic, Subject string
 	// Bodies holds the text for each protocol that has its own, and for "default".
 	Bodies map[string]string
+	// Attributes are dropped from a message whose structure is JSON, as SNS documents.
+	Attributes map[string]string
 }
 
 // For returns what a subscriber with the given protocol receives.
@@ -52,6 +54,12 @@ func invalidParameter(what string) *Fault {
 func (s *Server) publish(r *request) (any, *Fault) {
 	topic, fault := s.findTopic(r)
 	subject, body := r.form.Get("Subject"), r.form.Get("Message")
+	attributes, size := entries(r, "MessageAttributes", "Name", "Value.StringValue"), len(body)
+	for name, value := range attributes {
+		if size += len(name) + len("String") + len(value); value == "" && fault == nil {
+			fault = refuse(http.StatusBadRequest, "ParameterValueInvalid", "The message attribute '%s' must contain non-empty message attribute value for message attribute type 'String'.", name)
+		}
+	}
 	switch {
 	case fault != nil:
 		return nil, fault
@@ -59,7 +67,7 @@ func (s *Server) publish(r *request) (any, *Fault) {
 		return nil, invalidParameter("Subject")
 	case body == "":
 		return nil, invalidParameter("Empty message")
-	case len(body) > 262144:
+	case size > 262144:
 		return nil, invalidParameter("Message too long")
 	}
 	bodies := map[string]string{"default": body}
@@ -67,14 +75,27 @@ func (s *Server) publish(r *request) (any, *Fault) {
 		if bodies, fault = protocolBodies(body); fault != nil {
 			return nil, fault
 		}
+		attributes = nil
 	}
-	s.published = append(s.published, Publication{Topic: topic.ARN, Subject: subject, Bodies: bodies})
+	s.published = append(s.published, Publication{Topic: topic.ARN, Subject: subject, Bodies: bodies, Attributes: attributes})
 	if s.options.OnPublish != nil {
 		s.options.OnPublish(s.published[len(s.published)-1])
 	}
 	return struct {
 		ID string `xml:"MessageId"`
 	}{uuid("message", strconv.Itoa(len(s.published)))}, nil
+}
+
+// entries reads a map from a query request.
+func entries(r *request, field, key, value string) map[string]string {
+	found := map[string]string{}
+	for i := 1; ; i++ {
+		prefix := field + ".entry." + strconv.Itoa(i) + "."
+		if !r.form.Has(prefix + key) {
+			return found
+		}
+		found[r.form.Get(prefix+key)] = r.form.Get(prefix + value)
+	}
 }
 
 // protocolBodies silently drops values that are not strings, as SNS does.

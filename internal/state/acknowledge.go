@@ -33,7 +33,7 @@ func (r *Record) Acknowledge(ctx context.Context, deliveries []Delivery, kinds [
 			x.Audiences[key] = cmp.Or(x.Audiences[key], &audience{Since: d.Report.Sweep.FinishedAt})
 			x.Audiences[key].acknowledge(d.Report, kinds)
 			if !d.Report.Sweep.Narrowed {
-				x.Checked = nil
+				x.Checked, x.Audiences[key].Recipients = nil, d.Reader.recipients()
 			}
 		}
 	})
@@ -70,8 +70,12 @@ func (r *Record) AcknowledgeFindings(ctx context.Context, deliveries []Delivery)
 			}
 		})
 		each(d.Report.Findings, func(e *entry, f *drift.Finding) {
-			if !overtaken(e, f) {
-				e.Told[key] = &told{SeenAt: f.LastSeen, Fingerprints: fingerprints(f), ChangedBy: f.ChangedBy}
+			if overtaken(e, f) {
+				return
+			}
+			e.Told[key] = &told{SeenAt: f.LastSeen, Fingerprints: fingerprints(f), ChangedBy: f.ChangedBy, Quiet: !d.Reader.hears(f)}
+			if d.Reader.Owner != "" {
+				e.Told[key].At = d.Report.Sweep.FinishedAt
 			}
 		})
 		each(d.Report.Resolved, func(e *entry, f *drift.Finding) {

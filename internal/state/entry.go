@@ -15,17 +15,24 @@ type entry struct {
 	Since time.Time `json:"since,omitzero"`
 	// Replaces is the id of the finding that reported this resource as modified before it was deleted, or the reverse.
 	Replaces string `json:"replaces,omitempty"`
+	// Owner is the last that the stack had, and Handed is when it took the stack over from another.
+	Owner  string    `json:"owner,omitempty"`
+	Handed time.Time `json:"handed,omitzero"`
 	// Told holds what each audience last heard about the finding.
 	Told map[string]*told `json:"told,omitempty"`
 }
 
 // told is a finding as it was in a delivered report.
 type told struct {
+	// SeenAt is when the finding was checked. At, when it was told, is kept for owners only.
 	SeenAt       time.Time          `json:"seenAt"`
+	At           time.Time          `json:"at,omitzero"`
 	Fingerprints []string           `json:"fingerprints,omitempty"`
 	ChangedBy    *drift.Attribution `json:"changedBy,omitempty"`
 	// Resolved means that what was told is the finding's end.
 	Resolved bool `json:"resolved,omitempty"`
+	// Quiet means that the finding was below the reader's floor, and so in no message.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // stored is a finding as last seen, before the user's rules. It is the record's own format: whatever a report

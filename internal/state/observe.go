@@ -27,6 +27,8 @@ type Observation struct {
 	Gone []string
 	// Everywhere has the findings of every part judged, and not only those of the parts that the rest touches.
 	Everywhere bool
+	// Owned means that the targets name their owners. Otherwise the record keeps those that it knows, and returns none.
+	Owned bool
 	// Judge says what is known about a recorded finding that was not found again. It is called from one goroutine at a time.
 	Judge func(drift.Finding) Absence
 }
@@ -66,7 +68,9 @@ func (r *Record) Observe(ctx context.Context, o Observation) (open []drift.Findi
 	for _, e := range r.entries() {
 		if rechecked, inScope := cmp.Or(shares[AtPlace(e.Finding.Place)], &sighting{}).rechecked[e.Finding.ID]; inScope {
 			f := e.view()
-			f.Rechecked = rechecked
+			if f.Rechecked = rechecked; !o.Owned {
+				f.Owner = ""
+			}
 			open = append(open, f)
 		}
 	}
@@ -109,6 +113,7 @@ func (r *Record) observe(p *part, o *Observation, s *sighting) {
 		seen[f.ID] = true
 		p.see(f, cmp.Or(p.Stacks[f.StackID], r.index.Checked[drift.StackKey(f.StackID)]))
 	}
+	p.noteOwners(o, s)
 	s.rechecked = map[string]bool{}
 	for id, e := range p.Findings {
 		absence := Absence{InScope: true}

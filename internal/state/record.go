@@ -53,6 +53,8 @@ type part struct {
 	// Stacks holds, by stack id, when each last gave a full answer. That bounds the search for who changed it,
 	// and shows when a list of stacks is short.
 	Stacks map[string]time.Time `json:"stacks,omitempty"`
+	// Owners holds each stack's owner by the stack's name, for when its tags cannot be read.
+	Owners map[string]string `json:"owners,omitempty"`
 	// From is the version of the single file that the part was cut from.
 	From store.Version `json:"from,omitempty"`
 }
@@ -63,6 +65,7 @@ func (part) FormatVersion() int { return 2 }
 func (p *part) prepare() {
 	ensure(&p.Findings)
 	ensure(&p.Stacks)
+	ensure(&p.Owners)
 	maps.DeleteFunc(p.Findings, func(_ string, e *entry) bool { return e == nil })
 }
 

@@ -26,7 +26,24 @@ type Reader struct {
 	Name string
 	// Inherits marks the main topic, the only destination but the terminal that format version 1 had.
 	Inherits bool
+	// Owner limits the reader to one team's stacks. Such a reader is sent news only.
+	Owner string
+	// Floor is the least severity that is worth a message. A lesser finding is news once it is no longer below it.
+	Floor drift.Severity
+	// Recipients are those who get the reader's messages. A new one has missed them, so a digest falls due.
+	Recipients []string
+	// Retracts marks a reader that keeps a list of what is open. Of the suppressed findings it gets those on that list.
+	Retracts bool
 }
+
+func (r Reader) recipients() (hashes []string) {
+	for _, recipient := range r.Recipients {
+		hashes = append(hashes, drift.ShortID("r", recipient))
+	}
+	return hashes
+}
+
+func (r Reader) hears(f *drift.Finding) bool { return f.Severity.Rank() >= r.Floor.Rank() }
 
 // audience is what a reader has been told, apart from findings.
 type audience struct {
@@ -39,6 +56,8 @@ type audience struct {
 	Digests map[string]time.Time `json:"digests,omitempty"`
 	// Kinds are those of the checks that it has had results of.
 	Kinds []drift.Kind `json:"kinds,omitempty"`
+	// Recipients are hashes of those who got its last whole sweep.
+	Recipients []string `json:"recipients,omitempty"`
 }
 
 // gap is a target that was not fully checked.
@@ -61,6 +80,7 @@ func (x *index) keyOf(reader Reader) string {
 
 // Memory is the record as one reader knows it.
 type Memory struct {
+	Reader
 	record   *Record
 	key      string
 	audience audience
@@ -71,13 +91,14 @@ type Memory struct {
 func (r *Record) Of(reader Reader) Memory {
 	key := r.index.keyOf(reader)
 	a := r.index.Audiences[key]
-	return Memory{record: r, key: key, audience: *cmp.Or(a, &audience{}), begun: a != nil}
+	return Memory{Reader: reader, record: r, key: key, audience: *cmp.Or(a, &audience{}), begun: a != nil}
 }
 
 // Classify sets a finding's state by comparing it, after the user's rules, with what the reader was told.
 func (m Memory) Classify(f *drift.Finding) {
-	switch t := cmp.Or(m.record.entry(f), &entry{}).Told[m.key]; {
-	case t == nil || t.Resolved:
+	e := cmp.Or(m.record.entry(f), &entry{})
+	switch t := e.Told[m.key]; {
+	case t == nil || t.Resolved || t.Quiet && m.hears(f) || m.Owner != "" && t.At.Before(e.Handed):
 		f.State = drift.New
 	case differsFrom(f, t.Fingerprints):
 		f.State = drift.Changed
@@ -86,15 +107,22 @@ func (m Memory) Classify(f *drift.Finding) {
 	}
 }
 
+// Heard reports whether the reader was last told that a finding is open.
+func (m Memory) Heard(f *drift.Finding) bool {
+	t := cmp.Or(m.record.entry(f), &entry{}).Told[m.key]
+	return t != nil && !t.Resolved
+}
+
 // Resolved lists the findings whose end the reader has yet to hear of. One that it never heard of counts
-// if it is for the reader, and came and went while the reader was listening.
-func (m Memory) Resolved(isFor func(*drift.Finding) bool) (resolved []drift.Finding) {
+// if it came and went while the reader was listening.
+func (m Memory) Resolved() (resolved []drift.Finding) {
 	for _, p := range m.record.parts {
 		for _, e := range p.Findings {
-			if t := e.Told[m.key]; !e.resolved() || t != nil && t.Resolved {
+			if !e.resolved() || m.Owner != "" && e.Finding.Owner != m.Owner {
 				continue
-			} else if f := e.view(); t != nil || m.begun && f.ResolvedAt.After(m.audience.Since) && isFor(&f) {
-				resolved = append(resolved, f)
+			}
+			if t := e.Told[m.key]; t != nil && !t.Resolved || t == nil && m.begun && e.Finding.ResolvedAt.After(m.audience.Since) {
+				resolved = append(resolved, e.view())
 			}
 		}
 	}
@@ -136,13 +164,17 @@ func (m Memory) Occasions(report *drift.Report, mode drift.NotifyMode) []drift.O
 	counts, sweep := report.Counts, report.Sweep
 	unsettled := counts.Findings > 0 || counts.Incomplete > 0
 	lastDigest, begun := m.audience.Digests[series(sweep)]
-	digestDue := begun && sweep.FinishedAt.Sub(lastDigest) >= digestEvery
+	joined := slices.ContainsFunc(m.recipients(), func(hash string) bool { return !slices.Contains(m.audience.Recipients, hash) })
+	digestDue := begun && (sweep.FinishedAt.Sub(lastDigest) >= digestEvery || joined && !sweep.Narrowed)
+	if m.Owner != "" {
+		mode = drift.NotifyChanges
+	}
 	occasions := []drift.Occasion{}
 	for _, candidate := range []struct {
 		occasion drift.Occasion
 		applies  bool
 	}{
-		{drift.OnBaseline, sweep.Baseline},
+		{drift.OnBaseline, sweep.Baseline && (unsettled || m.Owner == "")},
 		{drift.OnNew, counts.New > 0},
 		{drift.OnChanged, counts.Changed > 0},
 		{drift.OnResolved, slices.ContainsFunc(report.Resolved, func(f drift.Finding) bool { return f.SuppressedBy == "" })},

@@ -18,12 +18,13 @@ func (p *planner) listStacks(ctx context.Context, r *plannedRegion, open []drift
 	api := p.Cloud.Stacks(r.Account, r.Region)
 	var stacks []cloud.Stack
 	var err error
-	if len(p.Settings.Scope.Tags) == 0 {
+	needsTags := len(p.Settings.Scope.Tags) > 0 || p.owners.ReadsTags()
+	if !needsTags {
 		stacks, err = api.List(ctx)
 	}
 	// Only this slower call has tags. It is a second opinion on an empty Region too.
 	if err == nil && len(stacks) == 0 {
-		if stacks, err = api.Describe(ctx); cloud.Is(err, cloud.Denied) && len(p.Settings.Scope.Tags) == 0 {
+		if stacks, err = api.Describe(ctx); cloud.Is(err, cloud.Denied) && !needsTags {
 			err = nil
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"driftsweep/internal/drift"
-	"driftsweep/internal/report/compose"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
@@ -16,11 +15,12 @@ import (
 func TestEachDestinationHearsForItself(t *testing.T) {
 	inWorld(t, func(w *world) {
 		jobs := modified("Jobs")
-		w.stack("web", jobs)
+		w.stack("web", jobs).Tags = map[string]string{"team": "web"}
+		w.settings.Ownership.Tag = "team"
 		w.stack("api", modified("Work"))
 		var main, team []*drift.Report
 		topic, owner := listener("topic", &main), listener("web team", &team)
-		owner.Share = compose.Share{Place: func(p *drift.Place) bool { return p.Stack == "web" }}
+		owner.Owner = "web"
 		broken := owner
 		broken.Deliver = func(context.Context, *drift.Report) error { return errors.New("refused") }
 

@@ -55,6 +55,9 @@ type Settings struct {
 	Rules      drift.Rules         `json:"rules"`
 	Notify     drift.NotifyMode    `json:"notify,omitempty"`
 	SkipChecks drift.SkippedChecks `json:"skipChecks,omitempty"`
+	Ownership  drift.Ownership     `json:"ownership,omitzero"`
+	// MinSeverity is the main topic's floor.
+	MinSeverity drift.Severity `json:"minSeverity,omitempty"`
 	// Notes go into the report, such as one about a bad config file.
 	Notes []drift.Note `json:"notes,omitempty"`
 

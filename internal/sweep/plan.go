@@ -13,6 +13,7 @@ import (
 
 	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
+	"driftsweep/internal/config/owners"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/parallel"
 	"driftsweep/internal/state"
@@ -29,9 +30,11 @@ type plan struct {
 	// Names maps account ids to names. Accounts lists those in scope when the scope picks some.
 	Names    map[string]string `json:"names,omitempty"`
 	Accounts []string          `json:"accounts,omitempty"`
-	Regions  []*plannedRegion  `json:"regions"`
-	Sets     []*plannedSet     `json:"sets"`
-	Batches  []plannedBatch    `json:"batches"`
+	// Units holds the accounts of the organizational units that owners are matched by.
+	Units   map[string][]string `json:"units,omitempty"`
+	Regions []*plannedRegion    `json:"regions"`
+	Sets    []*plannedSet       `json:"sets"`
+	Batches []plannedBatch      `json:"batches"`
 	// Settled are the targets that need no detection or cannot have one.
 	Settled []drift.Target `json:"settled"`
 	// Gone says why, for each recorded stack that was confirmed no longer to exist, or to be an instance.
@@ -80,6 +83,7 @@ func finalUnlessTransient(err error) error {
 type planner struct {
 	*session
 	selection *selection
+	owners    *owners.Set
 	// record says which stacks are expected, and open holds its findings.
 	record *state.Record
 	open   []drift.Finding
@@ -140,6 +144,12 @@ func (p *planner) advance(ctx context.Context) (err error) {
 		if err := p.survey(calls); err != nil {
 			return err
 		}
+		if err := p.listUnits(calls); err != nil {
+			return err
+		}
+	}
+	if p.owners, err = owners.Compile(p.Settings.Ownership, p.Units); err != nil {
+		return &ScopeError{err}
 	}
 	if !p.selection.wantsSets() {
 		var parts []state.At

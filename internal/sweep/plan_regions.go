@@ -133,9 +133,12 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 	for _, stack := range stacks {
 		existing[stack.ID] = stack
 	}
-	instances := map[string]bool{}
+	instances, setTags := map[string]bool{}, map[string]map[string]string{}
 	for _, subject := range b.Job.Subjects {
 		instances[subject.Place.StackID] = true
+		if at := slices.IndexFunc(p.Sets, func(set *plannedSet) bool { return set.ID == subject.StackSetID }); at >= 0 {
+			setTags[subject.Place.StackID] = p.Sets[at].Tags
+		}
 		switch stack, exists := existing[subject.Place.StackID]; {
 		case !p.selection.direct():
 		case exists:
@@ -151,7 +154,8 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 			// The sweep does not ask this instance's StackSet, but rules and the record go by it.
 			place.StackSet = set
 		}
-		chosen := wantsStacks && p.selection.stack(place) && p.selection.tagged(stack.Tags)
+		place.Owner = p.owners.Of(place, inherited(setTags[stack.RootID], existing[stack.RootID].Tags, stack.Tags))
+		chosen := wantsStacks && p.selection.stack(place) && p.selection.tags.Match(stack.Tags)
 		if chosen {
 			names = append(names, stackNames(place)...)
 		}

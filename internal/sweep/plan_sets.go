@@ -41,6 +41,8 @@ type plannedSet struct {
 	// Instances counts those to check; Load is how many of them AWS checks at once.
 	Instances int `json:"instances,omitempty"`
 	Load      int `json:"load,omitempty"`
+	// Tags are those that can decide who owns its instances.
+	Tags map[string]string `json:"tags,omitempty"`
 }
 
 // members is a StackSet as it was at planning.
@@ -128,9 +130,10 @@ func (p *planner) planSet(ctx context.Context, set *plannedSet) error {
 	}
 	if m.Token == "" {
 		detail, err := api.Describe(ctx, set.Name)
-		if err != nil || !p.selection.tagged(detail.Tags) {
+		if err != nil || !p.selection.tags.Match(detail.Tags) {
 			return err
 		}
+		set.Tags = p.owners.Relevant(detail.Tags)
 		m = members{Declared: declaredIn(detail.Template)}
 		if m.Prepared, err = p.checks().StackSet(ctx, set.Name, detail); err != nil {
 			return err

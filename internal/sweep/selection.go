@@ -3,7 +3,6 @@ package sweep
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
@@ -13,11 +12,11 @@ import (
 type selection struct {
 	scope                 drift.Scope
 	stacks, sets, exclude rules.Globs
-	tags                  map[string]rules.Globs
+	tags                  rules.Tags
 }
 
 func newSelection(scope drift.Scope) (*selection, error) {
-	s := &selection{scope: scope, tags: map[string]rules.Globs{}}
+	s := &selection{scope: scope}
 	var errs []error
 	compile := func(patterns ...string) rules.Globs {
 		globs, err := rules.CompileGlobs(patterns)
@@ -25,14 +24,9 @@ func newSelection(scope drift.Scope) (*selection, error) {
 		return globs
 	}
 	s.stacks, s.sets, s.exclude = compile(scope.Stacks...), compile(scope.StackSets...), compile(scope.Exclude...)
-	for _, condition := range scope.Tags {
-		_, pattern, hasValue := strings.Cut(condition, "=")
-		if !hasValue {
-			pattern = "*"
-		}
-		s.tags[condition] = compile(pattern)
-	}
-	return s, errors.Join(errs...)
+	var err error
+	s.tags, err = rules.CompileTags(scope.Tags)
+	return s, errors.Join(append(errs, err)...)
 }
 
 func (s *selection) wantsStacks() bool { return len(s.scope.Stacks) > 0 || len(s.scope.StackSets) == 0 }
@@ -60,16 +54,6 @@ func stackNames(p drift.Place) []string {
 
 func (s *selection) set(name string) bool {
 	return s.wantsSets() && (len(s.scope.StackSets) == 0 || s.sets.Match(name)) && !s.exclude.Match(name)
-}
-
-func (s *selection) tagged(tags map[string]string) bool {
-	for condition, pattern := range s.tags {
-		key, _, _ := strings.Cut(condition, "=")
-		if value, present := tags[key]; !present || !pattern.Match(value) {
-			return false
-		}
-	}
-	return true
 }
 
 // covers reports whether the names alone put a place in scope.

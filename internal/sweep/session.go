@@ -52,6 +52,15 @@ func (e *Engine) resume(ctx context.Context, id string, until time.Time) (*sessi
 	return s, s.checkCancelled(ctx)
 }
 
+// SettingsOf returns what a sweep was planned with.
+func (e *Engine) SettingsOf(ctx context.Context, id string) (Settings, error) {
+	s, err := e.resume(ctx, id, time.Time{})
+	if err != nil {
+		return Settings{}, err
+	}
+	return s.Settings, nil
+}
+
 // begin resumes the sweep, first creating it if this is its first step.
 func (e *Engine) begin(ctx context.Context, id string, settings Settings, until time.Time) (*session, error) {
 	if s, err := e.resume(ctx, id, until); !errors.Is(err, store.ErrNotFound) {

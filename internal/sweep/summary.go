@@ -73,20 +73,27 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := h.assignOwners(); err != nil {
+		return nil, err
+	}
 	record, open, err := h.remember(ctx, ruleSet)
 	if err != nil && !errors.Is(err, state.ErrUnsaved) {
 		return nil, err
 	}
-	memory := record.Of(h.first().Reader)
+	h.shareGaps(record)
+	memory := record.Of(h.first())
 	r := &drift.Report{
 		Sweep: drift.Sweep{
 			ID: h.ID, Name: h.Settings.Name, Account: h.Account, Scope: h.Settings.Scope, StartedAt: h.StartedAt, Narrowed: h.narrowed(),
-			Location: h.Store.Location(reportKey(h.ID)), Link: h.pageLink(),
+			Location: h.Store.Location(reportKey(h.ID)), Link: h.pageLink(), Owned: h.Settings.Ownership.On(),
 		},
-		Targets: h.targets, Suppressed: h.proven, Resolved: memory.Resolved(h.first().Share.Has),
+		Targets: h.targets, Suppressed: h.proven, Resolved: memory.Resolved(),
 		Notes: append(h.notes, unreadableRecord(record.Unreadable)...),
 	}
 	compose.Apply(r, ruleSet, open, h.judgesRules())
+	if noteExpiries(r, ruleSet); r.Sweep.Owned {
+		noteUnowned(r)
+	}
 	classify(r, memory)
 	for i := range r.Suppressed {
 		// What is set aside is never news.
@@ -111,7 +118,7 @@ func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *sta
 	unlisted := slices.ContainsFunc(h.targets, func(t drift.Target) bool { return t.StackID == "" && t.Status == drift.Unchecked })
 	open, err = record.Observe(ctx, state.Observation{
 		At: h.Clock.Now(), Findings: h.findings, Targets: h.targets, Gone: slices.Collect(maps.Keys(h.plan.Gone)),
-		Everywhere: !h.narrowed() || unlisted, Judge: h.absenceJudge(ruleSet, chosen),
+		Everywhere: !h.narrowed() || unlisted, Owned: h.Settings.Ownership.On(), Judge: h.absenceJudge(ruleSet, chosen),
 	})
 	h.findings = nil
 	return record, open, err

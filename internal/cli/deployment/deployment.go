@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -32,6 +34,11 @@ type Deployment struct {
 	Store        store.Store
 	Topic        *awscloud.Topic
 	StateMachine *awscloud.StateMachine
+	// OwnerTopic is nil in a deployment from before owners.
+	OwnerTopic *awscloud.Topic
+	// LinkAddress serves report pages for LinkLife, if the deployment has asked for that.
+	LinkAddress string
+	LinkLife    time.Duration
 }
 
 // Find looks the stack up in the configured Region.
@@ -59,6 +66,9 @@ func Find(ctx context.Context, config aws.Config, clk clock.Clock, name string) 
 	}
 	d.Cloud = awscloud.New(config, d.Parameters["MemberRoleName"], clk)
 	d.StateMachine = d.Cloud.StateMachine(outputs["StateMachineArn"])
+	days, _ := strconv.Atoi(d.Parameters["LinkDays"])
+	d.LinkAddress, d.LinkLife = outputs["LinkAddress"], time.Duration(days)*24*time.Hour
+	d.OwnerTopic, _ = d.Cloud.Topic(outputs["OwnerTopicArn"])
 	d.Topic, err = d.Cloud.Topic(outputs["TopicArn"])
 	return d, err
 }

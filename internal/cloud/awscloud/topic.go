@@ -38,6 +38,16 @@ func (t *Topic) Publish(ctx context.Context, subject, body string) error {
 	return err
 }
 
+// PublishWithAttributes sends one text to every protocol, since SNS drops the attributes of any other message.
+func (t *Topic) PublishWithAttributes(ctx context.Context, subject, body string, attributes map[string]string) error {
+	in := &sns.PublishInput{TopicArn: &t.arn, Subject: optional(subject), Message: &body, MessageAttributes: map[string]types.MessageAttributeValue{}}
+	for name, value := range attributes {
+		in.MessageAttributes[name] = types.MessageAttributeValue{DataType: aws.String("String"), StringValue: &value}
+	}
+	_, err := plain(t.client.Publish(ctx, in))
+	return err
+}
+
 // Subscriber is one of a topic's subscriptions.
 type Subscriber struct {
 	Protocol, Endpoint string

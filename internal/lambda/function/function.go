@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strconv"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -14,6 +15,7 @@ import (
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/lambda/handler"
+	"driftsweep/internal/notify"
 	"driftsweep/internal/state/store/s3store"
 	"driftsweep/internal/sweep"
 )
@@ -53,7 +55,7 @@ func (f *Function) WithEngine() *Function {
 	return f
 }
 
-// WithTopic connects the topic. Without one, as before anything is deployed, the subject is only logged.
+// WithTopic connects the topics. Without one, as before anything is deployed, the subject is only logged.
 func (f *Function) WithTopic() *Function {
 	f.Publish = func(_ context.Context, subject, _ string) error {
 		f.Log.Info("TOPIC_ARN is empty, so nothing was published", "subject", subject)
@@ -64,6 +66,13 @@ func (f *Function) WithTopic() *Function {
 		f.must(err)
 		f.Topic, f.Publish = arn, topic.Publish
 	}
+	if arn := os.Getenv("OWNER_TOPIC_ARN"); arn != "" {
+		topic, err := f.cloud.Topic(arn)
+		f.must(err)
+		f.OwnerTopic, f.PublishToOwner = arn, topic.PublishWithAttributes
+	}
+	days, _ := strconv.Atoi(os.Getenv("LINK_DAYS"))
+	f.Pages = notify.Pages{Store: f.Engine.Store, Now: time.Now, Address: os.Getenv("LINK_ADDRESS"), Life: time.Duration(days) * 24 * time.Hour}
 	return f
 }
 

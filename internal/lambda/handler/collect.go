@@ -10,7 +10,6 @@ import (
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/notify"
 	"driftsweep/internal/notify/message"
 	"driftsweep/internal/report/format"
 	"driftsweep/internal/sweep"
@@ -61,15 +60,23 @@ func (h *Handler) Collect(ctx context.Context, event CollectEvent) (Collected, e
 }
 
 func (h *Handler) summarize(ctx context.Context, engine *sweep.Engine, result *Collected) error {
-	engine.Page = format.Page
-	engine.Destinations = notify.Destinations(notify.Setup{Topic: h.Topic, Publish: h.Publish})
+	settings, err := engine.SettingsOf(ctx, result.Sweep)
+	if err != nil {
+		return err
+	}
+	engine.Page, engine.Destinations = format.Page, h.destinations(settings)
 	report, err := engine.Summarize(ctx, result.Sweep, h.until(ctx))
 	if report == nil {
 		result.Next = sweep.Collect
 		return err
 	}
 	// A report that could not be stored is told all the same.
-	if err = errors.Join(err, engine.Announce(ctx, report)); err != nil {
+	untold := engine.Announce(ctx, report)
+	if errors.As(untold, &sweep.ComplainedError{}) {
+		engine.Log.Error("not delivered everywhere", "error", untold.Error())
+		untold = nil
+	}
+	if err = errors.Join(err, untold); err != nil {
 		return err
 	}
 	result.Status, result.Report = report.Sweep.Status, report.Sweep.Location

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"driftsweep/internal/notify"
 	"driftsweep/internal/sweep"
 )
 
@@ -17,6 +18,11 @@ type Handler struct {
 	// Publish sends a message to the topic whose ARN is Topic.
 	Topic   string
 	Publish func(ctx context.Context, subject, body string) error
+	// OwnerTopic is the owners' topic's ARN. The rest is nil without one.
+	OwnerTopic     string
+	PublishToOwner func(ctx context.Context, subject, body string, attributes map[string]string) error
+	// Pages gives messages their links.
+	Pages notify.Pages
 	// StartExecution starts the state machine, unless an execution has had that name.
 	StartExecution func(ctx context.Context, name, input string) error
 	// LambdaConcurrency returns the account's unreserved concurrency.
@@ -33,6 +39,13 @@ func (h *Handler) engine(sweepID string) (*sweep.Engine, error) {
 	e := h.Engine
 	e.Log = h.Log.With("sweep", sweepID)
 	return &e, nil
+}
+
+// destinations are where a sweep or a recheck with the given settings is told.
+func (h *Handler) destinations(settings sweep.Settings) []sweep.Destination {
+	return notify.Destinations(notify.Setup{
+		Topic: h.Topic, Publish: h.Publish, OwnerTopic: h.OwnerTopic, PublishToOwner: h.PublishToOwner, Settings: settings, Pages: h.Pages,
+	})
 }
 
 // until is when a step should hand back: early enough to finish its calls and save before Lambda's timeout.

@@ -94,7 +94,7 @@ func (h *Handler) applyConfig(ctx context.Context, settings *sweep.Settings) err
 	if err != nil {
 		file = config.Salvage(data)
 		settings.Notes = append(settings.Notes, drift.Note{Code: "config-invalid", Warning: true, Text: "The deployed config file is not valid, " +
-			"so this sweep ran without its ignore rules, and locked no StackSet that a faulty scope may protect. " +
+			"so this sweep ran without its ignore rules, told no owner, and locked no StackSet that a faulty scope may protect. " +
 			"Mend it with driftsweep config pull and config push. " + mask.Text(err.Error())})
 	}
 	if file.Warning != "" {
@@ -103,6 +103,7 @@ func (h *Handler) applyConfig(ctx context.Context, settings *sweep.Settings) err
 	// The functions' policies name the role, so only the template can change it.
 	file.Scope.Role = ""
 	settings.Scope, settings.Rules = settings.Scope.Overlay(file.Scope), file.Rules
+	settings.Ownership, settings.MinSeverity = file.Ownership, file.MinSeverity
 	settings.Notify = cmp.Or(file.Notify, settings.Notify)
 	settings.SkipChecks = slices.Concat(settings.SkipChecks, file.SkipChecks)
 	return nil

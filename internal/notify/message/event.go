@@ -16,9 +16,10 @@ const (
 
 // The types of event. Each names the field of Event that is set.
 const (
-	TypeReport  = "report"
-	TypeFailure = "failure"
-	TypeTest    = "test"
+	TypeReport      = "report"
+	TypeFailure     = "failure"
+	TypeTest        = "test"
+	TypeUndelivered = "undelivered"
 )
 
 const (
@@ -34,6 +35,29 @@ type Event struct {
 	Report        *wording.Summary `json:"report,omitempty"`
 	Failure       *Failure         `json:"failure,omitempty"`
 	Test          *Test            `json:"test,omitempty"`
+	Undelivered   *Undelivered     `json:"undelivered,omitempty"`
+}
+
+// Notice words any event but a report.
+func (e Event) Notice() wording.Notice {
+	switch {
+	case e.Failure != nil:
+		return e.Failure.Notice()
+	case e.Undelivered != nil:
+		return e.Undelivered.Notice()
+	}
+	return e.Test.Notice()
+}
+
+// Sweep is the id of the sweep that the event is about, if there is one.
+func (e Event) Sweep() string {
+	switch {
+	case e.Report != nil:
+		return e.Report.Sweep.ID
+	case e.Failure != nil:
+		return e.Failure.Sweep
+	}
+	return ""
 }
 
 // ParseEvent reads an event, and reports whether the text is one of this version.
@@ -42,7 +66,7 @@ func ParseEvent(text string) (Event, bool) {
 	if json.Unmarshal([]byte(text), &e) != nil || e.Source != Source || e.SchemaVersion != SchemaVersion {
 		return Event{}, false
 	}
-	return e, e.Report != nil || e.Failure != nil || e.Test != nil
+	return e, e.Report != nil || e.Failure != nil || e.Test != nil || e.Undelivered != nil
 }
 
 func reportEvent(s wording.Summary) Event {
@@ -89,8 +113,9 @@ func (f Failure) Notice() wording.Notice {
 // Test describes a message that someone sent to see it arrive.
 type Test struct {
 	// Name is the deployment's stack name.
-	Name string    `json:"name"`
-	At   time.Time `json:"at"`
+	Name  string    `json:"name"`
+	Owner string    `json:"owner,omitempty"`
+	At    time.Time `json:"at"`
 }
 
 // Notice words the test.
@@ -98,7 +123,43 @@ func (t Test) Notice() wording.Notice {
 	return wording.Notice{
 		Headline: "Test message",
 		Text:     "Drift reports will arrive here. This is only a test: no sweep ran, and there is nothing to do.",
-		Facts:    known(wording.Fact{Label: "Deployment", Text: t.Name}, when(t.At)),
+		Facts:    known(wording.Fact{Label: "Deployment", Text: t.Name}, wording.Fact{Label: "Owner", Text: t.Owner}, when(t.At)),
+	}
+}
+
+// Undelivered describes messages that did not reach an owner, or Security Hub.
+type Undelivered struct {
+	// Name is the deployment's stack name.
+	Name  string `json:"name"`
+	Sweep string `json:"sweep"`
+	// Causes holds the first few of Count.
+	Count  int      `json:"count"`
+	Causes []string `json:"causes"`
+	// Retry says when they are tried again.
+	Retry string    `json:"retry"`
+	At    time.Time `json:"at"`
+}
+
+func (u Undelivered) bounded() Undelivered {
+	const mostCauses, length = 10, 400
+	u.Name, u.Sweep, u.Count = wording.Line(u.Name, nameLength), wording.Line(u.Sweep, nameLength), len(u.Causes)
+	u.Causes = slices.Clone(u.Causes[:min(len(u.Causes), mostCauses)])
+	for i, cause := range u.Causes {
+		u.Causes[i] = wording.Line(cause, length)
+	}
+	return u
+}
+
+// Notice words the failures.
+func (u Undelivered) Notice() wording.Notice {
+	var facts []wording.Fact
+	for _, cause := range u.Causes {
+		facts = append(facts, wording.Fact{Label: "Failed to", Text: cause})
+	}
+	return wording.Notice{
+		Headline: wording.Count(u.Count, "message") + " could not be delivered", Text: "The other destinations were told. " + u.Retry, Trouble: true,
+		Facts: known(append(facts, wording.Fact{Label: "Sweep", Text: u.Sweep}, when(u.At),
+			wording.Fact{Label: "Next", Text: "Mend the cause, and test every destination with driftsweep doctor --notify."})...),
 	}
 }
 

@@ -24,10 +24,11 @@ const (
 	listLimit = 300
 )
 
-// Message is ready for sns:Publish with MessageStructure set to json.
+// Message is ready for sns:Publish. Without attributes, its MessageStructure is json.
 type Message struct {
-	Subject string
-	Body    string
+	Subject    string
+	Body       string
+	Attributes map[string]string
 }
 
 // body picks a format by the subscriber's protocol. Amazon Q subscribes over https and is reported to read
@@ -56,17 +57,31 @@ func (b body) withOthers(text string) body {
 
 // ForReport announces a finished sweep.
 func ForReport(r *drift.Report) Message {
-	s := wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: listLimit, NewsOnly: newsOnly(r.Sweep.Occasions)})
-	mail := func(limit int) string {
-		return format.Mail(s.Fit(limit, func(s wording.Summary) int { return len(encode(format.Mail(s))) }))
-	}
-	event := s.Fit(eventLimit, func(s wording.Summary) int { return len(encode(encode(reportEvent(s)))) })
-	b := newBody(mail(textLimit), reportEvent(event), chatReport(s))
+	s := summarize(r)
+	b := newBody(mail(s, textLimit), fittedEvent(s), chatReport(s))
 	others := b.Email
 	if room := (messageLimit - subjectLimit - len(encode(b))) / otherProtocols; len(encode(others)) > room {
-		others = mail(room)
+		others = mail(s, room)
 	}
 	return Message{Subject: subject(s.Sweep.Name, s.Headline), Body: encode(b.withOthers(others))}
+}
+
+func summarize(r *drift.Report) wording.Summary {
+	return wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: listLimit, NewsOnly: newsOnly(r.Sweep.Occasions)})
+}
+
+func mail(s wording.Summary, limit int) string {
+	return format.Mail(s.Fit(limit, func(s wording.Summary) int { return len(encode(format.Mail(s))) }))
+}
+
+func fittedEvent(s wording.Summary) Event {
+	return reportEvent(s.Fit(eventLimit, func(s wording.Summary) int { return len(encode(encode(reportEvent(s)))) }))
+}
+
+// ForUndelivered tells the main topic of messages that did not reach somewhere else.
+func ForUndelivered(u Undelivered) Message {
+	u = u.bounded()
+	return forNotice(u.Name, u.Notice(), Event{Type: TypeUndelivered, Undelivered: &u})
 }
 
 // ForFailure announces a sweep that could not finish.

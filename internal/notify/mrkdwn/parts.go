@@ -13,7 +13,7 @@ const PartLimit = 3000
 
 const (
 	lineLimit   = 400
-	linkLimit   = 800
+	linkLimit   = 2700
 	valueLength = 100
 	// valuesLimit is where a group's differences stop being added. One always fits a part.
 	valuesLimit = 700
@@ -60,9 +60,14 @@ func Report(s wording.Summary) []Part {
 	var m message
 	m.add(Part{}, append(texts(s.Remarks), facts(s.Totals)...)...)
 	var others []string
-	for i, e := range s.Groups {
-		if i < detailed {
-			m.entry(e)
+	said := wording.Said{}
+	if s.Start != nil {
+		m.entry(*s.Start, said)
+		m.add(Part{Small: true}, command("If it is intended", s.Start.Ignore))
+	}
+	for i, e := range s.Rest().Groups {
+		if i < detailed-1 {
+			m.entry(e, said)
 		} else {
 			others = append(others, entryLine(e))
 		}
@@ -106,12 +111,30 @@ func (m *message) list(title string, lines []string) {
 	}
 }
 
-func (m *message) entry(e wording.Entry) {
+func (m *message) entry(e wording.Entry, said wording.Said) {
+	next := said.Once(e.Next)
 	m.add(Part{Rule: true},
 		dot(e.Severity)+wording.Join(": ", "*"+Text(e.Heading(), 120)+"*", Text(e.Why, lineLimit)),
 		Text(e.Title, lineLimit), labelled("Where", e.Where), values(e))
 	m.add(Part{Small: true}, append(facts(e.Facts),
-		labelled(e.Next.Label, e.Next.Text), wording.Join(" · ", Link(e.Link, "Open the stack"), Text(e.Reference(), 80)))...)
+		labelled(next.Label, next.Text), wording.Join(" · ", shortLink(e.Page, "Open the finding"), shortLink(e.Link, "Open the stack"), Text(e.Reference(), 80)))...)
+}
+
+// shortLink is for the links that every group has, which must leave room for the rest.
+func shortLink(address, label string) string {
+	const longest = 800
+	if link := Link(address, label); len(link) <= longest {
+		return link
+	}
+	return ""
+}
+
+// command leaves out one that escaping would change, since it is meant to be pasted.
+func command(label, text string) string {
+	if text == "" || Escape(text, lineLimit) != text {
+		return ""
+	}
+	return "*" + label + ":* `" + text + "`"
 }
 
 func dot(severity drift.Severity) string {
@@ -126,15 +149,8 @@ func dot(severity drift.Severity) string {
 	return "🔵 "
 }
 
-// entryLine still names the dependent stacks, since they make a small change matter.
 func entryLine(e wording.Entry) string {
-	parts := []string{Text(e.Title, 200), Text(e.Where, 200)}
-	for _, f := range e.Facts {
-		if f.Label == wording.ImportedBy || f.Label == wording.ReadBy {
-			parts = append(parts, Text(strings.ToLower(f.Label)+" "+f.Text, 100))
-		}
-	}
-	return dot(e.Severity) + "*" + Text(e.Heading(), 120) + "*: " + wording.Join(" · ", parts...)
+	return dot(e.Severity) + "*" + Text(e.Heading(), 120) + "*: " + wording.Join(" · ", Text(e.Title, 200), Text(e.Where, 200), Text(e.Dependents(), 200))
 }
 
 func values(e wording.Entry) string {
@@ -180,7 +196,10 @@ func noteLines(notes []drift.Note) (lines []string) {
 
 func footer(s wording.Summary) []string {
 	lines := []string{s.Cut()}
-	if link := Link(s.Sweep.Link, "Open the whole report"); link != "" {
+	whole := s.Sweep.Whole()
+	if link := Link(whole.Link, "Open the whole report"); link != "" && s.Sweep.Page.URL != "" {
+		lines = append(lines, link+": "+Text(whole.Text, 100))
+	} else if link != "" {
 		lines = append(lines, link)
 	} else if s.Cut() != "" || s.Known != "" || s.Sweep.Stored() {
 		lines = append(lines, facts([]wording.Fact{s.Sweep.Whole()})...)
@@ -190,7 +209,7 @@ func footer(s wording.Summary) []string {
 
 func facts(all []wording.Fact) (lines []string) {
 	for _, f := range all {
-		lines = append(lines, wording.Join(" · ", labelled(f.Label, f.Text), Link(f.Link, "Open")))
+		lines = append(lines, wording.Join(" · ", labelled(f.Label, f.Text), shortLink(f.Link, "Open")))
 	}
 	return lines
 }

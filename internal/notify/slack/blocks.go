@@ -42,13 +42,10 @@ type payload struct {
 // Compose turns any SNS message into a post that is within Slack's limits.
 func Compose(subject, body string) Post {
 	if event, ok := message.ParseEvent(body); ok {
-		switch {
-		case event.Report != nil:
-			return Post{reportPayload(*event.Report), message.TypeReport, event.Report.Sweep.ID}
-		case event.Failure != nil:
-			return Post{noticePayload(event.Failure.Notice()), message.TypeFailure, event.Failure.Sweep}
+		if event.Report != nil {
+			return Post{reportPayload(*event.Report), event.Type, event.Sweep()}
 		}
-		return Post{Payload: noticePayload(event.Test.Notice()), Kind: message.TypeTest}
+		return Post{noticePayload(event.Notice()), event.Type, event.Sweep()}
 	}
 	if a, ok := parseAlarm(body); ok {
 		if a.routine() {

@@ -3,7 +3,6 @@ package format
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/fatih/color"
 
@@ -35,30 +34,6 @@ func writeText(w io.Writer, r *drift.Report, o Options) {
 	}
 }
 
-// Mail writes a summary as the plain text of an email.
-func Mail(s wording.Summary) string {
-	var out strings.Builder
-	t := textWriter{w: &out}
-	t.body(s)
-	t.footer(s)
-	if len(s.Groups) > 0 {
-		t.line("\nThe whole report has the commands to revert, accept or ignore each finding.")
-	}
-	return out.String()
-}
-
-// MailNotice writes a notice as the plain text of an email.
-func MailNotice(n wording.Notice) string {
-	lines := []string{n.Headline, "", n.Text, ""}
-	for _, fact := range n.Facts {
-		lines = append(lines, fact.String())
-	}
-	if n.Link != "" {
-		lines = append(lines, n.LinkLabel+": "+n.Link)
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
 func (t textWriter) verbose(r *drift.Report) {
 	t.members, t.targets = map[string][]*drift.Finding{}, group.Incomplete(r.Targets)
 	for _, c := range group.InReport(r) {
@@ -78,6 +53,17 @@ func (t textWriter) verbose(r *drift.Report) {
 }
 
 func (t textWriter) body(s wording.Summary) {
+	t.opening(s)
+	for _, section := range s.Sections() {
+		t.heading(section.Title)
+		for _, e := range section.Entries {
+			t.entry(e, s.Sweep)
+		}
+	}
+	t.closing(s)
+}
+
+func (t textWriter) opening(s wording.Summary) {
 	t.line(t.paint(s.Headline, color.Bold, verdictColor(s.Sweep.Status)))
 	for _, remark := range s.Remarks {
 		t.line(remark)
@@ -89,12 +75,9 @@ func (t textWriter) body(s wording.Summary) {
 		// Said at the top as well, because mail clients fold the end of a long message away.
 		t.line(s.Cut())
 	}
-	for _, section := range s.Sections() {
-		t.heading(section.Title)
-		for _, e := range section.Entries {
-			t.entry(e, s.Sweep)
-		}
-	}
+}
+
+func (t textWriter) closing(s wording.Summary) {
 	if s.Known != "" {
 		t.line("\n" + s.Known)
 	}
@@ -103,7 +86,8 @@ func (t textWriter) body(s wording.Summary) {
 	t.notes(s.Notes)
 }
 
-func (t textWriter) entry(e wording.Entry, sweep wording.Sweep) {
+// what says all of a group but what to do about it.
+func (t textWriter) what(e wording.Entry) {
 	t.line("\n" + t.paint("["+e.Heading()+"]", color.Bold, severityColor(e.Severity)) + " " + t.paint(e.Title, color.Bold))
 	t.field("Why", e.Why)
 	t.field("Where", e.Where)
@@ -120,7 +104,10 @@ func (t textWriter) entry(e wording.Entry, sweep wording.Sweep) {
 			t.faint("    " + fact.Link)
 		}
 	}
-	if t.members == nil {
+}
+
+func (t textWriter) entry(e wording.Entry, sweep wording.Sweep) {
+	if t.what(e); t.members == nil {
 		t.field(e.Next.Label, e.Next.Text)
 	} else {
 		t.steps(e)

@@ -34,7 +34,7 @@ func NewGap(c group.Cause) Gap {
 	return Gap{
 		Count: len(c.Targets), What: Count(len(c.Targets), noun) + outcome,
 		Reason: sentence(c.Reason), Where: where(placesOfTargets(c.Targets)),
-		Resources: list(distinct(unreadable, func(u drift.Gap) string { return u.LogicalID }), 3),
+		Resources: List(distinct(unreadable, func(u drift.Gap) string { return u.LogicalID }), 3),
 	}
 }
 
@@ -48,7 +48,7 @@ func (g Gap) Scope() string {
 
 // Target names one target, and those of its resources that could not be read.
 func Target(t *drift.Target) string {
-	unreadable := list(distinct(t.Unreadable, func(u drift.Gap) string { return u.LogicalID }), 50)
+	unreadable := List(distinct(t.Unreadable, func(u drift.Gap) string { return u.LogicalID }), 50)
 	return Join(": ", Place(&t.Place), unreadable)
 }
 
@@ -115,7 +115,7 @@ func notCovered(targets []drift.Target) Aside {
 	}
 	text := Count(resources, "resource") + " in " + Count(len(found), "stack") + ", of types that drift detection leaves out"
 	return aboutTargets("Not covered", found, text, func(t *drift.Target) string {
-		return list(distinct(t.NotCovered, func(n drift.Gap) string { return n.LogicalID + " (" + n.ResourceType + ")" }), 500)
+		return List(distinct(t.NotCovered, func(n drift.Gap) string { return n.LogicalID + " (" + n.ResourceType + ")" }), 500)
 	})
 }
 

@@ -29,15 +29,25 @@ type Entry struct {
 	LogicalID    string `json:"logicalId"`
 	Where        string `json:"where"`
 	// Accounts and Regions hold the first few; Where says how many there are.
-	Accounts        []string `json:"accounts"`
-	Regions         []string `json:"regions"`
+	Accounts []string `json:"accounts"`
+	Regions  []string `json:"regions"`
+	// FindingIDs, Stacks and Owners hold the first few too.
+	FindingIDs      []string `json:"findingIds"`
+	Stacks          []string `json:"stacks"`
+	Owners          []string `json:"owners,omitempty"`
+	ConstructPath   string   `json:"constructPath,omitempty"`
 	Differences     []Change `json:"differences"`
 	MoreDifferences int      `json:"moreDifferences,omitempty"`
 	Facts           []Fact   `json:"facts"`
 	// Next is the first of the next steps, without its commands.
 	Next  Fact         `json:"next,omitzero"`
 	Steps []drift.Step `json:"nextSteps,omitempty"`
-	Link  string       `json:"link,omitempty"`
+	// Undo is set on the group to start with. Ignore is the command that accepts the group.
+	Undo   []string `json:"undo,omitempty"`
+	Ignore string   `json:"ignore,omitempty"`
+	// Link opens the stack in the console, and Page the report at this finding.
+	Link string `json:"link,omitempty"`
+	Page string `json:"page,omitempty"`
 }
 
 // Change is one difference, cut around the place where its sides part.
@@ -90,11 +100,23 @@ func Full() Depth { return Depth{Differences: 100, ValueLength: 2000, Names: 100
 const (
 	listedAccounts = 20
 	listedRegions  = 40
+	listedMembers  = 20
 )
 
 // Reference is the id to print. For a group of one it is the finding's own, since the group's id would
 // also stand for the same change in stacks that this report left out.
 func (e Entry) Reference() string { return cmp.Or(e.FindingID, e.ID) }
+
+// Dependents names the stacks that depend on the group's, since they make a small change matter.
+func (e Entry) Dependents() string {
+	var parts []string
+	for _, f := range e.Facts {
+		if f.Label == ImportedBy || f.Label == ReadBy {
+			parts = append(parts, strings.ToLower(f.Label)+" "+f.Text)
+		}
+	}
+	return Join("; ", parts...)
+}
 
 // NewEntry words a group of open, resolved or suppressed findings.
 func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
@@ -109,6 +131,17 @@ func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
 		MoreDifferences: max(0, len(lead.Differences)-depth.Differences),
 		Facts:           facts(c.Members, depth),
 		Link:            Link(lead.Link),
+		ConstructPath:   Line(lead.ConstructPath, 200),
+	}
+	ofMembers := func(pick func(*drift.Finding) string) []string {
+		return names(first(distinct(c.Members, pick), listedMembers))
+	}
+	e.FindingIDs = ofMembers(func(f *drift.Finding) string { return f.ID })
+	e.Stacks = ofMembers(func(f *drift.Finding) string { return f.Stack })
+	e.Owners = ofMembers(func(f *drift.Finding) string { return f.Owner })
+	if sweep.Owned && sweep.Owner == "" {
+		owners := distinct(c.Members, func(f *drift.Finding) string { return cmp.Or(f.Owner, "nobody") })
+		e.Facts = slices.Insert(e.Facts, 0, Fact{Label: "Owner", Text: List(owners, depth.Names)})
 	}
 	if len(c.Members) == 1 {
 		e.FindingID = name(lead.ID)
@@ -120,7 +153,7 @@ func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
 	if remembers(sweep) {
 		e.State, e.Status = drift.State(name(string(c.State))), status(c.Members, sweep.FinishedAt)
 	}
-	e.Next = nextInBrief(lead.NextSteps)
+	e.Next, e.Ignore, e.Page = nextInBrief(lead.NextSteps), ignoreCommand(e.Reference(), sweep), pageOf(sweep.Page, lead.ID)
 	if depth.Steps {
 		e.Steps = steps(c)
 	}
@@ -204,8 +237,8 @@ func facts(members []*drift.Finding, depth Depth) []Fact {
 		{Label: "Detail", Text: sentence(lead.Detail)},
 		{Label: "Shown", Text: example(members)},
 		{Label: "Routine", Text: presetHint(lead)},
-		{Label: ImportedBy, Text: list(distinct(importers, strings.TrimSpace), depth.Names)},
-		{Label: ReadBy, Text: list(distinct(readers, strings.TrimSpace), depth.Names)},
+		{Label: ImportedBy, Text: List(distinct(importers, strings.TrimSpace), depth.Names)},
+		{Label: ReadBy, Text: List(distinct(readers, strings.TrimSpace), depth.Names)},
 		Attribution(members),
 	}
 	return slices.DeleteFunc(all, func(f Fact) bool { return f.Text == "" })
@@ -230,7 +263,7 @@ func presetHint(f *drift.Finding) string {
 		return ""
 	}
 	if len(presets) > 1 {
-		return "the presets " + list(presets, 3) + " would silence this"
+		return "the presets " + List(presets, 3) + " would silence this"
 	}
 	if slices.ContainsFunc(f.Differences, func(d drift.Difference) bool { return d.Preset == "" }) {
 		return "the preset " + name(presets[0]) + " would silence part of this"

@@ -3,6 +3,8 @@ package wording
 import (
 	"sort"
 	"strings"
+
+	"driftsweep/internal/report/advice"
 )
 
 // Omitted counts what a summary leaves out for lack of room.
@@ -30,13 +32,19 @@ func (s Summary) Cut() string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return "Left out for lack of room: " + list(parts, len(parts)) + "."
+	return "Left out for lack of room: " + List(parts, len(parts)) + "."
 }
 
 // Whole says where the whole report is or, when it is not stored, how to get it.
 func (s Sweep) Whole() Fact {
 	whole := Fact{Label: "Whole report", Text: s.Location, Link: s.Link}
 	switch {
+	case s.Page.URL != "" && s.Page.AtMost:
+		whole.Text, whole.Link = "anyone with this link can open it, until "+Time(s.Page.Until)+" at the latest", s.Page.URL
+	case s.Page.URL != "":
+		whole.Text, whole.Link = "anyone with this link can open it, until "+Time(s.Page.Until), s.Page.URL
+	case s.Owner != "":
+		whole.Text = string(advice.Command("driftsweep report").Words(advice.Quote(s.ID)).Option("--owner", s.Owner))
 	case s.Location != "":
 	case s.Link != "":
 		whole.Text = "in the AWS console"

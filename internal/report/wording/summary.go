@@ -23,6 +23,8 @@ type Summary struct {
 	Counts   drift.Counts `json:"counts"`
 	Totals   []Fact       `json:"totals"`
 	Groups   []Entry      `json:"groups"`
+	// Start is the worst of the groups, again.
+	Start *Entry `json:"start,omitempty"`
 	// Known stands in for the known groups when they are not listed.
 	Known     string       `json:"known,omitempty"`
 	Resolved  []Entry      `json:"resolved"`
@@ -46,6 +48,8 @@ type Sweep struct {
 	Occasions  []drift.Occasion `json:"occasions"`
 	Location   string           `json:"location,omitempty"`
 	Link       string           `json:"link,omitempty"`
+	Owner      string           `json:"owner,omitempty"`
+	Page       drift.PageLink   `json:"page,omitzero"`
 }
 
 // Options choose what a summary holds.
@@ -70,6 +74,7 @@ func Summarize(r *drift.Report, o Options) Summary {
 	if o.Limit == 0 {
 		o.Limit = math.MaxInt
 	}
+	s.Start = start(clusters, &r.Sweep, o.Depth)
 	s.Groups, s.Omitted.Findings = entries(clusters, &r.Sweep, o)
 	s.Resolved, s.Omitted.Resolved = entries(group.Clusters(r.Resolved), &r.Sweep, o)
 	s.Unchecked, s.Omitted.Unchecked = gaps(group.Incomplete(r.Targets), o.Limit)
@@ -83,10 +88,10 @@ func Summarize(r *drift.Report, o Options) Summary {
 
 // Foremost names the most pressing group in one line, or returns "" when there is none.
 func (s Summary) Foremost() string {
-	if len(s.Groups) == 0 {
+	if s.Start == nil {
 		return ""
 	}
-	return Join(": ", s.Groups[0].Title, s.Groups[0].Why)
+	return Join(": ", s.Start.Title, s.Start.Why)
 }
 
 // Section is a titled run of groups.
@@ -115,7 +120,8 @@ func newSweep(s *drift.Sweep) Sweep {
 	return Sweep{
 		ID: name(s.ID), Name: name(s.Name), Account: name(s.Account), StartedAt: s.StartedAt, FinishedAt: s.FinishedAt,
 		Status: s.Status, Complete: s.Complete, Baseline: s.Baseline, Narrowed: s.Narrowed, Occasions: append([]drift.Occasion{}, s.Occasions...),
-		Location: sentence(s.Location), Link: Link(s.Link),
+		Location: sentence(s.Location), Link: Link(s.Link), Owner: name(s.Owner),
+		Page: drift.PageLink{URL: Link(s.Page.URL), Until: s.Page.Until, AtMost: s.Page.AtMost},
 	}
 }
 
@@ -171,7 +177,7 @@ func notes(all []drift.Note, limit int) []drift.Note {
 	for _, warning := range []bool{true, false} {
 		for _, n := range all {
 			if n.Warning == warning && len(shown) < limit {
-				shown = append(shown, drift.Note{Code: name(n.Code), Text: sentence(n.Text), Warning: warning})
+				shown = append(shown, drift.Note{Code: name(n.Code), Text: sentence(n.Text), Warning: warning, Owner: name(n.Owner)})
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package wording
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -9,10 +11,14 @@ import (
 
 // headline gives the verdict in one ASCII line, the most important part first.
 func headline(r *drift.Report) string {
+	parts := []string{verdict(r)}
 	if r.Sweep.Narrowed {
-		return verdict(r) + "; narrowed sweep"
+		parts = append(parts, "narrowed sweep")
 	}
-	return verdict(r)
+	if slices.ContainsFunc(r.Notes, func(n drift.Note) bool { return n.Code == drift.NoteExpiring && n.Warning }) {
+		parts = append(parts, "an exception ends soon")
+	}
+	return Join("; ", parts...)
 }
 
 func verdict(r *drift.Report) string {
@@ -22,12 +28,18 @@ func verdict(r *drift.Report) string {
 	switch {
 	case c.Findings > 0:
 		return Join("; ", driftHeadline(r), tally(c.Incomplete, "not fully checked"), resolved)
+	case r.Sweep.Below.Findings > 0:
+		return Join("; ", "Only lesser drift is open: "+below(r.Sweep.Below), tally(c.Incomplete, "not fully checked"), resolved)
 	case c.Incomplete > 0:
 		return Join("; ", "Incomplete: "+Number(c.Incomplete)+" of "+Count(checked, noun)+" not fully checked", resolved)
 	case checked == 0:
 		return Join("; ", "Nothing to check", resolved)
 	}
 	return Join("; ", "No drift detected in "+Count(checked, noun), resolved)
+}
+
+func below(b drift.Below) string {
+	return Count(b.Findings, "finding") + " below " + name(string(b.Severity))
 }
 
 func driftHeadline(r *drift.Report) string {
@@ -71,6 +83,9 @@ func reportNoun(r *drift.Report) string {
 // remarks explain what the headline cannot: why all is new, or why a message came with no news.
 func remarks(r *drift.Report) []string {
 	found := []string{}
+	if r.Sweep.Owner != "" {
+		found = append(found, "This is about the stacks of "+name(r.Sweep.Owner)+" only.")
+	}
 	if r.Sweep.Baseline && remembers(&r.Sweep) {
 		found = append(found, "Baseline: this is the first sweep. Later ones report what is new, changed or resolved.")
 	}
@@ -78,7 +93,7 @@ func remarks(r *drift.Report) []string {
 		found = append(found, "Narrowed: this sweep covered only part of the usual scope, and leaves out what is open elsewhere.")
 	}
 	if kinds := distinct(r.Sweep.FirstResults, func(k drift.Kind) string { return string(k) }); len(kinds) > 0 {
-		found = append(found, "First results of "+list(kinds, 5)+": these findings were not looked for before, so they may be old. Each is reported once.")
+		found = append(found, "First results of "+List(kinds, 5)+": these findings were not looked for before, so they may be old. Each is reported once.")
 	}
 	if slices.Contains(r.Sweep.Occasions, drift.OnDigest) {
 		found = append(found, "Weekly digest of what is still open.")
@@ -86,7 +101,7 @@ func remarks(r *drift.Report) []string {
 	if slices.Contains(r.Sweep.Occasions, drift.OnCoverage) && !r.Sweep.Baseline {
 		found = append(found, coverageRemark(r))
 	}
-	if c := r.Counts; c.Findings == 0 && c.Incomplete > 0 && c.Clean > 0 {
+	if c := r.Counts; c.Findings+r.Sweep.Below.Findings == 0 && c.Incomplete > 0 && c.Clean > 0 {
 		found = append(found, "No drift detected in the rest.")
 	}
 	return found
@@ -118,12 +133,33 @@ func totals(r *drift.Report, groups int) []Fact {
 		}
 		found = append(found, Fact{Label: "Findings", Text: size + " (" + Join("; ", severities, states) + ")"})
 	}
+	if r.Sweep.Below.Findings > 0 {
+		found = append(found, Fact{Label: "Not listed", Text: below(r.Sweep.Below) + ", which the whole report has"})
+	}
+	if r.Sweep.Owned && r.Sweep.Owner == "" && c.Findings > 0 {
+		found = append(found, Fact{Label: "Owners", Text: findingsByOwner(r.Findings)})
+	}
 	if c.Targets > 0 {
 		statuses := Join(", ", tally(c.Drifted, "drifted"), tally(c.Clean, "clean"), tally(c.Partial, "partly checked"),
 			tally(c.Unchecked, "not checked"), tally(c.Skipped, "skipped"))
 		found = append(found, Fact{Label: "Coverage", Text: Count(c.Targets, reportNoun(r)) + " (" + statuses + ")"})
 	}
 	return found
+}
+
+// findingsByOwner writes "payments (7) and search (1); 2 with no owner".
+func findingsByOwner(findings []drift.Finding) string {
+	counts := map[string]int{}
+	for i := range findings {
+		counts[findings[i].Owner]++
+	}
+	unowned := counts[""]
+	delete(counts, "")
+	owners := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	for i, owner := range owners {
+		owners[i] = Line(owner, 40) + " (" + Number(counts[owner]) + ")"
+	}
+	return Join("; ", List(owners, 5), tally(unowned, "with no owner"))
 }
 
 // Stamp says which sweep this was and when it ended. Saved output that was judged offline has none.
@@ -154,4 +190,6 @@ func (s Sweep) StatusOf(f *drift.Finding) string {
 }
 
 // Stored reports whether there is a whole report to point to.
-func (s Sweep) Stored() bool { return s.Location != "" || s.Link != "" }
+func (s Sweep) Stored() bool {
+	return s.Location != "" || s.Link != "" || s.Page.URL != "" || s.Owner != ""
+}

@@ -32,7 +32,7 @@ func where(places []*drift.Place) string {
 	if p := places[0]; len(places) == 1 && p.RootStack != "" && p.StackSet == "" {
 		what += " (nested in " + name(p.RootStack) + ")"
 	}
-	inRegions := list(regions, fewNames)
+	inRegions := List(regions, fewNames)
 	if len(regions) > fewNames {
 		inRegions = Count(len(regions), "Region")
 	}
@@ -54,9 +54,9 @@ func some(names []string, noun string) string {
 	case len(names) == 1:
 		return noun + " " + name(names[0])
 	case len(names) <= fewNames:
-		return noun + "s " + list(names, fewNames)
+		return noun + "s " + List(names, fewNames)
 	}
-	return Count(len(names), noun) + " (" + list(names, fewNames) + ")"
+	return Count(len(names), noun) + " (" + List(names, fewNames) + ")"
 }
 
 // accounts always gives the count, which is what tells one slip from a change across the organization.
@@ -64,7 +64,7 @@ func accounts(labels []string) string {
 	if len(labels) < 2 {
 		return some(labels, "account")
 	}
-	return Count(len(labels), "account") + ": " + list(labels, fewNames)
+	return Count(len(labels), "account") + ": " + List(labels, fewNames)
 }
 
 func placesOfFindings(findings []*drift.Finding) []*drift.Place {

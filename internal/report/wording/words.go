@@ -14,7 +14,8 @@ import (
 const (
 	nameLength     = 128
 	sentenceLength = 600
-	linkLength     = 1000
+	// linkLength allows for a signed address, which holds a session token.
+	linkLength = 2500
 )
 
 // Hidden reports whether a character controls the display or cannot be seen on it:
@@ -23,7 +24,7 @@ func Hidden(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Noncharacter_Code_Point)
 }
 
 // Visible spells out hidden characters as escapes such as \n, which makes any text one harmless line.
@@ -95,8 +96,8 @@ func Count(n int, noun string) string {
 // Time writes a moment to the minute, in UTC.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
-// list writes "a, b and c", or "a, b and 7 more" when there are more than limit.
-func list(items []string, limit int) string {
+// List writes "a, b and c", or "a, b and 7 more" when there are more than limit.
+func List(items []string, limit int) string {
 	var shown []string
 	for _, item := range items[:min(len(items), limit)] {
 		shown = append(shown, name(item))

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
@@ -153,4 +154,25 @@ func errorCode(err error) string {
 		return api.ErrorCode()
 	}
 	return ""
+}
+
+// Sign returns an address with which anyone can read an object, and the latest time at which that ends.
+func (s *Store) Sign(ctx context.Context, key string, life time.Duration) (address string, until time.Time, err error) {
+	credentials, err := s.client.Options().Credentials.Retrieve(ctx)
+	if err != nil {
+		return "", until, err
+	}
+	// No role's session lasts longer, and Lambda does not say when its own ends.
+	const longestSession = 12 * time.Hour
+	if credentials.CanExpire {
+		life = min(life, time.Until(credentials.Expires).Truncate(time.Second))
+	} else if credentials.SessionToken != "" {
+		life = min(life, longestSession)
+	}
+	request, err := s3.NewPresignClient(s.client).PresignGetObject(ctx,
+		&s3.GetObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + key)}, s3.WithPresignExpires(life))
+	if err != nil {
+		return "", until, err
+	}
+	return request.URL, time.Now().Add(life), nil
 }

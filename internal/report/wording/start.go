@@ -1,0 +1,75 @@
+package wording
+
+import (
+	"slices"
+	"strings"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/report/advice"
+	"driftsweep/internal/report/group"
+)
+
+// start words the worst group, news first among equals, with the commands that undo it if they are few and short.
+func start(clusters []group.Cluster, sweep *drift.Sweep, depth Depth) *Entry {
+	const longestUndo = 700
+	if len(clusters) == 0 {
+		return nil
+	}
+	worst := slices.MaxFunc(clusters, func(a, b group.Cluster) int { return a.Severity.Rank() - b.Severity.Rank() })
+	e := NewEntry(worst, sweep, depth)
+	if all := steps(worst); len(all) > 0 && all[0].Action == advice.Revert && len(worst.Members) == 1 && len(strings.Join(all[0].Commands, "")) <= longestUndo {
+		e.Undo = all[0].Commands
+	}
+	return &e
+}
+
+// Rest leaves out the group to start with.
+func (s Summary) Rest() Summary {
+	s.Groups = slices.DeleteFunc(slices.Clone(s.Groups), func(e Entry) bool { return s.Start != nil && e.ID == s.Start.ID })
+	return s
+}
+
+// Said remembers the advice that a message has given.
+type Said map[string]bool
+
+// Once returns the advice, or nothing if it has been given.
+func (s Said) Once(next Fact) Fact {
+	if s[next.Text] {
+		return Fact{}
+	}
+	s[next.Text] = true
+	return next
+}
+
+// ignoreCommand accepts a group as it is. A group's id stands for the same change anywhere, so an owner's is held to its own.
+func ignoreCommand(reference string, sweep *drift.Sweep) string {
+	if !advice.Usable(reference) || strings.HasPrefix(reference, "-") {
+		return ""
+	}
+	command := advice.Command("driftsweep ignore").Words(advice.Quote(reference))
+	if sweep.Owner != "" && strings.HasPrefix(reference, "g-") {
+		command = command.Option("--owner", sweep.Owner)
+	}
+	if sweep.Name != "" {
+		command = command.Option("--deployment", name(sweep.Name))
+	}
+	return string(command.Words("--reason '…'"))
+}
+
+// Afterword says where the rest of the advice is, and what makes an ignore command count.
+func (s Sweep) Afterword() string {
+	text := "The whole report has the commands to revert or accept each finding."
+	if s.Name != "" {
+		text += " Run driftsweep config pull before an ignore command, and driftsweep config push after it."
+	}
+	return text
+}
+
+// pageOf opens a report's page at one finding. A signed address is too long to repeat for each.
+func pageOf(page drift.PageLink, findingID string) string {
+	const longest = 300
+	if page.URL == "" || len(page.URL) > longest {
+		return ""
+	}
+	return Link(page.URL + "#finding=" + findingID)
+}
