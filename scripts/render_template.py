@@ -71,6 +71,8 @@ class Renderer:
             "AWS::Lambda::Function": f"arn:aws:lambda:{here}:function:{name}",
             "AWS::IAM::Role": f"arn:aws:iam::{self.account}:role{resource['Properties'].get('Path', '/')}{name}",
             "AWS::IAM::ManagedPolicy": f"arn:aws:iam::{self.account}:policy/{name}",
+            "AWS::Events::Rule": f"arn:aws:events:{here}:rule/{name}",
+            "AWS::KMS::Key": f"arn:aws:kms:{here}:key/{name}",
             "AWS::Logs::LogGroup": f"arn:aws:logs:{here}:log-group:{name}:*",
         }
         arn = arns.get(resource["Type"], f"arn:aws:{resource['Type'].split('::')[1].lower()}:{here}:{name}")

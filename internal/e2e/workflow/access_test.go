@@ -163,6 +163,7 @@ const (
 // twoAccounts has the holders in the sweeper's account and in a member's.
 func twoAccounts() *sim.Estate {
 	e := ordinaryAccount()
+	e.Accounts = []*sim.Account{{ID: demo.Platform}, {ID: demo.Production}}
 	e.Stacks = []*sim.Stack{holders(demo.Platform), holders(demo.Production)}
 	return e
 }

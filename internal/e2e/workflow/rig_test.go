@@ -149,7 +149,7 @@ func (d *rig) create() {
 }
 
 func (d *rig) route(w http.ResponseWriter, r *http.Request) {
-	arn, isInvocation := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/invocations"), "/2015-03-31/functions/")
+	arn, isInvocation := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/2015-03-31/functions/"), "/invocations")
 	if !isInvocation {
 		d.server.ServeHTTP(w, r)
 		return

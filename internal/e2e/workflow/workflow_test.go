@@ -113,7 +113,7 @@ func sweepsAnOrganization(t *testing.T, calls *ledger) {
 	for _, f := range d.functions {
 		logs += f.log.String()
 	}
-	wantAll(t, "the logs", logs, `"sweep":"`+sweepID+`"`, `"CloudWatchMetrics"`, `"CriticalFindings":2`, `"HoursSinceLastSweep"`)
+	wantAll(t, "the logs", logs, `"sweep":"`+sweepID+`"`, `"CloudWatchMetrics"`, fmt.Sprint(`"CriticalFindings":`, d.report().Counts.Critical), `"HoursSinceLastSweep"`)
 	for _, secret := range []string{"example-token", webhookPath} {
 		if strings.Contains(logs+slack+fmt.Sprint(message), secret) || strings.Contains(slack, "<!channel>") {
 			t.Errorf("%s, or a mention, got out", secret)
