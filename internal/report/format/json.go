@@ -11,14 +11,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"driftsweep/internal/drift"
 	"driftsweep/internal/report/wording"
 )
 
-// writeJSON streams what encoding/json would write, which would hold the whole text in memory twice over.
-func writeJSON(w io.Writer, r *drift.Report) error {
+// WriteJSON streams what encoding/json would write, which would hold the whole text in memory twice over.
+func WriteJSON(w io.Writer, value any) error {
 	encoder := jsontext.NewEncoder(escaping{w}, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  "))
-	return json.MarshalEncode(encoder, r)
+	return json.MarshalEncode(encoder, value)
 }
 
 // escaping relies on being given whole tokens, so that no character is split.

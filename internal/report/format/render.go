@@ -1,4 +1,4 @@
-// Package format writes a report as text, JSON, Markdown or a self-contained HTML page.
+// Package format writes a report as text, JSON, Markdown, SARIF, CSV or a self-contained HTML page.
 package format
 
 import (
@@ -45,12 +45,14 @@ func unknownFormat(name string) error {
 	return fmt.Errorf("%q is not a format: use %s or %s", name, strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
 }
 
-// Options adjust the text format. The others always say all that they have room for.
+// Options adjust the text format and SARIF. The others always say all that they have room for.
 type Options struct {
 	// Color adds terminal colours to words that say the same without them.
 	Color bool
 	// Verbose lists every place, next step and suppressed difference.
 	Verbose bool
+	// Locate, if set, finds a finding in a template. Either result is zero if it is not known.
+	Locate func(*drift.Finding) (file string, line int)
 }
 
 // Write writes a report that is already masked and tallied.

@@ -84,6 +84,9 @@ func TestNoFormatPassesOnControlCharacters(t *testing.T) {
 	for _, name := range format.Formats() {
 		for _, verbose := range []bool{false, true} {
 			out := write(t, format.Format(name), sample.Hostile(), format.Options{Verbose: verbose})
+			if name == "csv" {
+				out = strings.ReplaceAll(strings.TrimPrefix(out, "\uFEFF"), "\r\n", "\n")
+			}
 			hidden := strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && wording.Hidden(r) })
 			if hidden || !utf8.ValidString(out) || strings.Contains(out, "\n# Title") {
 				t.Errorf("%s (verbose %t) holds a raw control character", name, verbose)
