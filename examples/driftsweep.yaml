@@ -34,6 +34,9 @@ owners:
     match: {stackSets: "security-*"}
     teams: /driftsweep/security-teams
 
+# How soon findings should be fixed. "driftsweep evidence" lists what is open for longer.
+fixWithinDays: {critical: 2, high: 14, medium: 30, low: 90}
+
 # Checks beyond CloudFormation's own detection. All are on unless turned off here.
 checks:
   attribution: true

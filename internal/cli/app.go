@@ -53,7 +53,7 @@ Exit codes: 0 nothing found, 1 findings, 2 could not run, 3 something could not 
 		commands []*cobra.Command
 	}{
 		{"Check from this machine:", []*cobra.Command{a.demoCommand(), a.scanCommand(), a.inspectCommand()}},
-		{"Work with the deployed sweeper:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.reportCommand(), a.stopCommand(), a.doctorCommand()}},
+		{"Work with the deployed sweeper:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.reportCommand(), a.evidenceCommand(), a.stopCommand(), a.doctorCommand()}},
 		{"Choose what is reported:", []*cobra.Command{a.ignoreCommand(), a.configCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

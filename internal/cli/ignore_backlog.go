@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -70,7 +69,6 @@ func backlogIn(ctx context.Context, s store.Store) (*backlog, error) {
 }
 
 // readRecord takes the open findings from the record, which no narrowed scan can push them out of.
-// Only reports know their owners.
 func (b *backlog) readRecord(ctx context.Context, s store.Store) error {
 	// The findings are masked later, under the config file's rules.
 	record, err := state.Open(ctx, s, func(*drift.Finding) {})
@@ -83,20 +81,12 @@ func (b *backlog) readRecord(ctx context.Context, s store.Store) error {
 	for _, damaged := range record.Unreadable {
 		b.warnings = append(b.warnings, "some findings may be missing, because "+damaged.Error())
 	}
-	owners := map[string]string{}
-	err = b.reports(func(r *drift.Report, narrowed bool) bool {
-		for _, f := range slices.Concat(r.Findings, r.Suppressed) {
-			owners[f.StackID] = cmp.Or(owners[f.StackID], f.Owner)
-		}
-		return narrowed
-	})
 	for _, f := range record.OpenFindings() {
-		f.Owner = cmp.Or(owners[f.StackID], f.Owner)
 		b.open[f.ID] = f
 	}
 	switch {
-	case err != nil || len(b.open) > 0:
-		return err
+	case len(b.open) > 0:
+		return nil
 	case !record.Whole():
 		return record.Unreadable[0]
 	}

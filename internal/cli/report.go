@@ -40,10 +40,15 @@ func (a *App) reportCommand() *cobra.Command {
 	f.output.add(cmd)
 	cmd.Flags().StringVar(&f.owner, "owner", "", "only the stacks of the owner with this `NAME`")
 	cmd.Flags().BoolVar(&f.link, "link", false, "print a link that opens the report's page with no sign-in, instead of the report")
+	f.addSource(cmd)
+	return cmd
+}
+
+// addSource adds the flags that say whose reports to read.
+func (f *reportFlags) addSource(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.state, "state", "", "read from `DIR` or s3://BUCKET/PREFIX, not from the deployment")
 	cmd.Flags().BoolVar(&f.local, "local", false, "read from scan's default state directory")
 	f.deploymentFlags.add(cmd)
-	return cmd
 }
 
 func (a *App) report(ctx context.Context, id string, f *reportFlags) error {

@@ -33,6 +33,7 @@ type scanFlags struct {
 	output
 	settings                              sweep.Settings
 	config, state, topic, notify, profile string
+	deployment, app                       string
 	ownerTopic                            string
 	keepDays                              int
 	skip                                  []string
@@ -49,16 +50,17 @@ A StackSet's deployments wait or fail while its drift is being detected; --direc
 Ctrl-C stops the operations that the scan started and prints what it has.`,
 		Example: `  driftsweep scan
   driftsweep scan --stack 'payments-*' --fail-on high
+  driftsweep scan --deployment driftsweep --app cdk.out --only-new --allow-missing
   driftsweep scan --org --region all --format html > drift.html`,
 		Args: cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			// An unset shell variable must not quietly turn into the caller's own account, or into no message.
-			for _, name := range []string{"region", "account", "ou", "role", "topic", "owner-topic", "config", "profile"} {
+			for _, name := range []string{"region", "account", "ou", "role", "topic", "owner-topic", "config", "profile", "deployment", "app"} {
 				if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 					return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 				}
 			}
-			return nil
+			return checkGateFlags(cmd)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.scan(cmd.Context(), &f) },
 	}
@@ -77,6 +79,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	flags.BoolVar(&scope.DelegatedAdmin, "delegated-admin", false, "also sweep the organization's StackSets; --org tries this by itself")
 	flags.StringSliceVar(&f.skip, "skip-check", nil, "turn a `CHECK` off: "+strings.Join(texts(all.Checks.Names()), ", "))
 	f.addFailOn(cmd)
+	f.addGateFlags(cmd)
 	addConfigFlag(cmd, &f.config)
 	flags.StringVar(&f.state, "state", "", "keep findings and reports in `DIR` or s3://BUCKET/PREFIX (default: your state directory)")
 	flags.IntVar(&f.keepDays, "keep-days", reportDays, "delete a state directory's reports after this many `DAYS`; 0 keeps them all")
@@ -104,7 +107,7 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 	}
 	s.Scope, s.Rules, s.SkipChecks = file.Scope.Overlay(asked), file.Rules, file.SkipChecks
 	s.Ownership, s.MinSeverity = file.Ownership, file.MinSeverity
-	s.StrictFilters, s.AttributionTime = len(asked.Stacks)+len(asked.StackSets) > 0, attributionTime
+	s.StrictFilters, s.AttributionTime, s.Attended = len(asked.Stacks)+len(asked.StackSets) > 0, attributionTime, true
 	s.Narrowed, s.Usual = s.StrictFilters || len(asked.Tags) > 0, &file.Scope
 	if f.keepDays < 0 {
 		return s, errors.New("--keep-days must be 0 or more")
@@ -124,12 +127,17 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 }
 
 func (a *App) scan(ctx context.Context, f *scanFlags) error {
-	report, err := a.scanAndTell(ctx, f)
+	run := a.scanAndTell
+	if f.deployment != "" {
+		run = a.gate
+	}
+	report, err := run(ctx, f)
 	if report == nil && f.topic != "" && ctx.Err() == nil {
 		return errors.Join(err, a.publishFailure(ctx, f, err))
 	}
 	if err == nil {
 		a.exitCode = f.exitCode(report)
+		a.sayWhyItPasses(&f.output, report)
 	}
 	return err
 }
@@ -150,6 +158,11 @@ func (a *App) scanAndTell(ctx context.Context, f *scanFlags) (*drift.Report, err
 	}
 	settings.Region = cfg.Region
 	provider := awscloud.New(cfg, settings.Scope.Role, a.Clock)
+	finding, cancel := context.WithTimeout(ctx, settings.Timeout)
+	defer cancel()
+	if err := f.chooseFromApp(finding, provider, &settings); err != nil {
+		return nil, err
+	}
 	state, err := openState(ctx, f.state, func(context.Context) (aws.Config, error) { return cfg, nil })
 	if err != nil {
 		return nil, err

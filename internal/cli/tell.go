@@ -56,6 +56,20 @@ func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Se
 		fmt.Fprintln(a.Stderr, printable(text))
 	}
 	engine.Page, engine.Destinations = format.Page, append(notify.Destinations(setup), terminal(&printErr))
+	report, err := a.runShowingProgress(ctx, engine, settings)
+	if report == nil {
+		return nil, err
+	}
+	printErr = a.print(o, report)
+	// State that could not be written has been complained of once already.
+	announceErr := engine.Announce(context.WithoutCancel(ctx), report)
+	if err != nil && errors.Is(announceErr, state.ErrUnsaved) && setup.Publish == nil {
+		announceErr = nil
+	}
+	return report, errors.Join(err, announceErr)
+}
+
+func (a *App) runShowingProgress(ctx context.Context, engine *sweep.Engine, settings sweep.Settings) (*drift.Report, error) {
 	display := progress.New(a.Stderr, isTerminal(a.Stderr))
 	engine.Watch = display.Update
 	engine.Log = slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
@@ -68,16 +82,7 @@ func (a *App) sweep(ctx context.Context, engine *sweep.Engine, settings sweep.Se
 	report, err := engine.Run(ctx, sweep.NewID(engine.Clock.Now()), settings)
 	unwatch()
 	display.Close()
-	if report == nil {
-		return nil, err
-	}
-	printErr = a.print(o, report)
-	// State that could not be written has been complained of once already.
-	announceErr := engine.Announce(context.WithoutCancel(ctx), report)
-	if err != nil && errors.Is(announceErr, state.ErrUnsaved) && setup.Publish == nil {
-		announceErr = nil
-	}
-	return report, errors.Join(err, announceErr)
+	return report, err
 }
 
 // terminal has heard a report if printing it did not fail.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"go.yaml.in/yaml/v4"
 
@@ -26,6 +27,8 @@ type File struct {
 	Ownership  drift.Ownership
 	// MinSeverity is the main topic's floor.
 	MinSeverity drift.Severity
+	// FixWithinDays holds the targets that evidence measures findings against.
+	FixWithinDays map[drift.Severity]int
 	// Warning says what may have been misread in a file that is valid all the same.
 	Warning string
 }
@@ -60,6 +63,7 @@ func (r *reader) sections(file *File) []field {
 		{"minSeverity", func(n *yaml.Node) { file.MinSeverity = r.floor(n) }},
 		{"ownerTag", func(n *yaml.Node) { file.Ownership.Tag = r.ownerTag(n) }},
 		{"owners", func(n *yaml.Node) { file.Ownership.Owners = r.owners(n) }},
+		{"fixWithinDays", func(n *yaml.Node) { file.FixWithinDays = r.fixWithinDays(n) }},
 		{"checks", func(n *yaml.Node) { file.SkipChecks = r.checks(n) }},
 		{"presets", func(n *yaml.Node) { file.Rules.Presets = r.presets(n) }},
 		{"severity", func(n *yaml.Node) { file.Rules.Severity = ruleList(r, n, "severity", r.severityRule) }},
@@ -89,6 +93,25 @@ func (r *reader) checks(n *yaml.Node) drift.SkippedChecks {
 	r.mapping(n, "checks", fields)
 	slices.Sort(skipped)
 	return skipped
+}
+
+func (r *reader) fixWithinDays(n *yaml.Node) (targets map[drift.Severity]int) {
+	var fields []field
+	for _, severity := range drift.Severities() {
+		fields = append(fields, field{string(severity), func(n *yaml.Node) {
+			text, ok := r.scalar(n, string(severity))
+			days, err := strconv.Atoi(text)
+			if ok && (err != nil || days < 1) {
+				r.fail(n, "%s must be a whole number of days, such as 14, not %q", severity, clip(text))
+			}
+			if targets == nil {
+				targets = map[drift.Severity]int{}
+			}
+			targets[severity] = days
+		}})
+	}
+	r.mapping(n, "fixWithinDays", fields)
+	return targets
 }
 
 func (r *reader) presets(n *yaml.Node) []string {

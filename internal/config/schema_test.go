@@ -54,6 +54,7 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		"minSeverity: high", "minSeverity: loud", "ownerTag: team", "ownerTag: [a]", "owners: {name: a}", "owners: [{email: a@example.com}]",
 		"owners: [{name: a, match: [{ous: r-ab12}, {tags: {team: a*}}], email: [a@example.com], slack: /driftsweep/a}]",
 		"owners: [{name: a, teams: 'https://example.com/hook'}]", "owners: [{name: a, email: a}]", "owners: [{name: a, match: {regions: eu-west-1}}]",
+		"fixWithinDays: {high: 0}", "fixWithinDays: {high: 7d}", "fixWithinDays: {urgent: 1}", "fixWithinDays: 7", "fixWithinDays:",
 		"reveal: [{path: /A}]", "reveal: [{stack: a}]", "unreadable: [{type: a, reason: a}]", "unreadable: [{path: /A, reason: a}]",
 	} {
 		_, parseErr := Parse("f", []byte(text))

@@ -29,6 +29,8 @@ type Observation struct {
 	Everywhere bool
 	// Owned means that the targets name their owners. Otherwise the record keeps those that it knows, and returns none.
 	Owned bool
+	// Compare first tells the reader Recorded of every open finding. It is for a record that is not kept.
+	Compare bool
 	// Judge says what is known about a recorded finding that was not found again. It is called from one goroutine at a time.
 	Judge func(drift.Finding) Absence
 }
@@ -108,6 +110,9 @@ func (r *Record) share(ctx context.Context, o *Observation) (map[At]*sighting, e
 }
 
 func (r *Record) observe(p *part, o *Observation, s *sighting) {
+	if o.Compare {
+		p.tellRecorded()
+	}
 	seen := make(map[string]bool, len(s.findings))
 	for _, f := range s.findings {
 		seen[f.ID] = true
@@ -135,6 +140,20 @@ func (r *Record) observe(p *part, o *Observation, s *sighting) {
 		}
 	}
 	maps.DeleteFunc(p.Stacks, func(id string, at time.Time) bool { return o.At.Sub(at) > keepChecked || slices.Contains(s.gone, id) })
+}
+
+func (p *part) tellRecorded() {
+	for _, e := range p.Findings {
+		if e.resolved() {
+			continue
+		}
+		held := &told{Fingerprints: fingerprints(new(e.Finding.finding()))}
+		for _, key := range slices.Sorted(maps.Keys(e.Told)) {
+			held.ChangedBy = cmp.Or(held.ChangedBy, e.Told[key].ChangedBy)
+		}
+		ensure(&e.Told)
+		e.Told[Recorded] = held
+	}
 }
 
 // see takes in a finding whose stack was last fully checked at the given time.

@@ -20,6 +20,9 @@ const (
 // Terminal is the name of the reader for whom a report is printed.
 const Terminal = "terminal"
 
+// Recorded is the name of the reader who knows what the record held before an Observation with Compare.
+const Recorded = "recorded"
+
 // Reader is whoever is at one destination. What one has been told is still news to the others.
 type Reader struct {
 	// Name is Terminal, a topic's ARN, or anything else that stays the same from sweep to sweep.
@@ -70,8 +73,8 @@ type gap struct {
 // keyOf is short because every finding has an entry under it.
 func (x *index) keyOf(reader Reader) string {
 	switch {
-	case reader.Name == Terminal:
-		return Terminal
+	case reader.Name == Terminal, reader.Name == Recorded:
+		return reader.Name
 	case reader.Inherits && x.Audiences[inherited] != nil && cmp.Or(x.Heir, reader.Name) == reader.Name:
 		return inherited
 	}
@@ -144,7 +147,7 @@ func (m Memory) IsBaseline(sweep drift.Sweep) bool {
 			return false
 		}
 	}
-	return m.record.Whole()
+	return m.record.Whole() && m.key != Recorded
 }
 
 // FirstResults lists the kinds among a report's new findings that the reader has never had results of.

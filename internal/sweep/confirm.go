@@ -16,18 +16,7 @@ import (
 // listStacks lists a Region's stacks, with any recorded ones that the list left out.
 func (p *planner) listStacks(ctx context.Context, r *plannedRegion, open []drift.Place) ([]cloud.Stack, error) {
 	api := p.Cloud.Stacks(r.Account, r.Region)
-	var stacks []cloud.Stack
-	var err error
-	needsTags := len(p.Settings.Scope.Tags) > 0 || p.owners.ReadsTags()
-	if !needsTags {
-		stacks, err = api.List(ctx)
-	}
-	// Only this slower call has tags. It is a second opinion on an empty Region too.
-	if err == nil && len(stacks) == 0 {
-		if stacks, err = api.Describe(ctx); cloud.Is(err, cloud.Denied) && !needsTags {
-			err = nil
-		}
-	}
+	stacks, err := p.findStacks(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +44,27 @@ func (p *planner) listStacks(ctx context.Context, r *plannedRegion, open []drift
 		}
 	}
 	return stacks, nil
+}
+
+func (p *planner) findStacks(ctx context.Context, r *plannedRegion) (stacks []cloud.Stack, err error) {
+	if stacks, found := p.byName(ctx, r); found {
+		return stacks, nil
+	}
+	api := p.Cloud.Stacks(r.Account, r.Region)
+	needsTags := len(p.Settings.Scope.Tags) > 0 || p.owners.ReadsTags()
+	if !needsTags {
+		stacks, err = api.List(ctx)
+	}
+	// Only this slower call has tags. It is a second opinion on an empty Region too.
+	if err == nil && len(stacks) == 0 {
+		if stacks, err = api.Describe(ctx); cloud.Is(err, cloud.Denied) && !needsTags {
+			err = nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.confirmMissing(ctx, r, stacks)
 }
 
 // confirmSets asks about the StackSets with open findings that an administrator's list lacks.

@@ -51,6 +51,14 @@ type Settings struct {
 	Usual *drift.Scope `json:"usual,omitempty"`
 	// StrictFilters makes a name pattern that matches nothing an error rather than a warning.
 	StrictFilters bool `json:"strictFilters,omitempty"`
+	// AllowMissing makes it a note instead.
+	AllowMissing bool `json:"allowMissing,omitempty"`
+	// Only narrows the scope to these stacks, each in its own account and Region, and their nested stacks.
+	Only []drift.Place `json:"only,omitempty"`
+	// Attended means that somebody is waiting, so a few more calls are worth a few seconds.
+	Attended bool `json:"attended,omitempty"`
+	// Gate makes news of what the record does not hold yet, whoever has heard of the rest. It is for a ReadOnly store.
+	Gate bool `json:"gate,omitempty"`
 
 	Rules      drift.Rules         `json:"rules"`
 	Notify     drift.NotifyMode    `json:"notify,omitempty"`

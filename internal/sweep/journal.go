@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	journalLength = 120
+	// JournalLength is how many whole sweeps the journal keeps, and how many narrowed ones.
+	JournalLength = 120
 	trendLength   = 30
 )
 
@@ -73,7 +74,7 @@ func (s *session) enterInJournal(ctx context.Context, r *drift.Report) error {
 		j.Sweeps = append(j.Sweeps, entry)
 		slices.SortStableFunc(j.Sweeps, func(a, b JournalEntry) int { return a.FinishedAt.Compare(b.FinishedAt) })
 		// Each sort has its own room, so that narrowed sweeps cannot push the whole ones out.
-		surplus := map[bool]int{false: -journalLength, true: -journalLength}
+		surplus := map[bool]int{false: -JournalLength, true: -JournalLength}
 		for _, entry := range j.Sweeps {
 			surplus[entry.Narrowed]++
 		}

@@ -121,7 +121,7 @@ func (e *Engine) Plan(ctx context.Context, id string, settings Settings, until t
 }
 
 func (p *planner) advance(ctx context.Context) (err error) {
-	if p.selection, err = newSelection(p.Settings.Scope); err != nil {
+	if p.selection, err = newSelection(p.Settings); err != nil {
 		return &ScopeError{err}
 	}
 	if p.record, err = p.openRecord(ctx); err != nil {
@@ -193,14 +193,17 @@ func (p *planner) checkScope() error {
 		return nil
 	}
 	scope := p.Settings.Scope
-	unmatched := slices.DeleteFunc(slices.Concat(scope.Stacks, scope.StackSets), func(pattern string) bool {
+	unmatched := slices.DeleteFunc(p.selection.wanted(), func(pattern string) bool {
 		return slices.Contains(p.Matched, pattern)
 	})
 	nothing := len(p.Settled) == 0 && !slices.ContainsFunc(p.Sets, func(set *plannedSet) bool { return set.Instances > 0 }) &&
 		!slices.ContainsFunc(p.Batches, func(b plannedBatch) bool { return len(b.Stacks) > 0 })
 	switch patterns := `"` + strings.Join(unmatched, `", "`) + `"`; {
+	case len(unmatched) > 0 && p.Settings.AllowMissing:
+		p.Notes = append(p.Notes, drift.Note{Code: "stack-missing", Text: "No stack or StackSet matches " + patterns + " yet, so there was nothing to check there."})
 	case len(unmatched) > 0 && (nothing || p.Settings.StrictFilters):
-		return fmt.Errorf("no stack or StackSet matches %s in the accounts and Regions of this sweep", patterns)
+		return fmt.Errorf("no stack or StackSet matches %s in the accounts and Regions of this sweep%s", patterns,
+			map[bool]string{true: "; --allow-missing passes one that does not exist yet"}[p.Settings.StrictFilters])
 	case nothing && len(scope.Stacks)+len(scope.StackSets)+len(scope.Tags)+len(scope.Exclude) > 0:
 		return errors.New("the filters leave no stack or StackSet to check")
 	case nothing:

@@ -164,7 +164,7 @@ func (p *planner) chooseStacks(ctx context.Context, r *plannedRegion, b *batch, 
 			b.Job.Subjects = append(b.Job.Subjects, check.Subject{Place: place})
 		}
 	}
-	p.noteListing(existing, open, matching(p.Settings.Scope.Stacks, names))
+	p.noteListing(existing, open, p.selection.met(r, names))
 	return nil
 }
 

@@ -72,6 +72,11 @@ func (p *planner) chooseAccounts(ctx context.Context) (accounts []string, manage
 	if !wholeOrg && len(scope.Accounts) == 0 && !scope.DelegatedAdmin {
 		return []string{p.Account}, "", nil
 	}
+	// Listing a large organization only for its accounts' names would take longer than the check.
+	if !wholeOrg && len(scope.Accounts) > 0 && (p.Settings.Gate || p.Settings.Only != nil) {
+		p.Accounts = distinct(scope.Accounts)
+		return p.Accounts, "", nil
+	}
 	org, err := p.Cloud.Organization(ctx, scope.OUs)
 	if err != nil && wholeOrg {
 		what := "list the organization's accounts"
@@ -120,6 +125,11 @@ func (p *planner) regionsOf(ctx context.Context, account string) ([]string, erro
 		return nil, err
 	}
 	switch regions := p.Settings.Scope.Regions; {
+	case p.Settings.Only != nil:
+		return slices.DeleteFunc(distinct(regions), func(region string) bool {
+			names, _ := p.selection.named(&plannedRegion{Account: account, Region: region})
+			return len(names) == 0
+		}), nil
 	case slices.Contains(regions, drift.AllRegions):
 		return p.Cloud.EnabledRegions(ctx, account)
 	case len(regions) > 0:

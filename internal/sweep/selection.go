@@ -13,10 +13,12 @@ type selection struct {
 	scope                 drift.Scope
 	stacks, sets, exclude rules.Globs
 	tags                  rules.Tags
+	only                  []drift.Place
 }
 
-func newSelection(scope drift.Scope) (*selection, error) {
-	s := &selection{scope: scope}
+func newSelection(settings Settings) (*selection, error) {
+	scope := settings.Scope
+	s := &selection{scope: scope, only: settings.Only}
 	var errs []error
 	compile := func(patterns ...string) rules.Globs {
 		globs, err := rules.CompileGlobs(patterns)
@@ -37,6 +39,9 @@ func (s *selection) direct() bool      { return s.scope.Direct || len(s.scope.Ac
 func (s *selection) stack(p drift.Place) bool {
 	names := stackNames(p)
 	if !s.wantsStacks() || len(s.scope.Stacks) > 0 && !slices.ContainsFunc(names, s.stacks.Match) {
+		return false
+	}
+	if s.only != nil && !slices.Contains(s.only, drift.Place{Account: p.Account, Region: p.Region, Stack: names[len(names)-1]}) {
 		return false
 	}
 	if set := drift.StackSetOf(names[len(names)-1]); set != "" {

@@ -63,6 +63,9 @@ func (p *pipeline) lookAtStack(ctx context.Context, task *stackTask) (apply func
 			task.Detection, p.batch.Answered, p.probing = detection, true, false
 		case age >= p.sweep.Settings.OperationTimeout:
 			p.conclude(task, p.sweep.blankOutcome(task.Place, drift.Unchecked, "its detection was still running after "+minutes(p.sweep.Settings.OperationTimeout), false))
+		case p.sweep.hurries(p.batch):
+			task.enter(running)
+			task.NotBefore = task.LookedAt.Add(time.Second * time.Duration(1+len(p.batch.Stacks)/2))
 		default:
 			task.enter(running)
 			task.NotBefore = task.LookedAt.Add(min(max(age/4, time.Second), time.Minute))
@@ -70,6 +73,9 @@ func (p *pipeline) lookAtStack(ctx context.Context, task *stackTask) (apply func
 		}
 	}
 }
+
+// hurries reports whether a batch is small enough to be looked at as often as the rate limit allows, for somebody who is waiting.
+func (s *session) hurries(b *batch) bool { return s.Settings.Attended && len(b.Stacks) <= fewNames }
 
 // lookedTooEarly makes every later look wait longer, which keeps status calls near one for each stack.
 func (p *pipeline) lookedTooEarly(age time.Duration) {

@@ -147,6 +147,9 @@ func (s *session) dueAt(b *batch, task *stackTask) (at time.Time, wanted bool) {
 	case running:
 		// At the deadline every detection gets one last look.
 		expected := task.StartedAt.Add(max(b.Expect, firstLookAfter))
+		if s.hurries(b) {
+			expected = task.StartedAt.Add(time.Second)
+		}
 		return earliest(s.deadline(), later(expected, task.NotBefore)), task.LookedAt.Before(s.deadline())
 	}
 	return task.NotBefore, task.Phase == finished

@@ -82,6 +82,9 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	}
 	h.shareGaps(record)
 	memory := record.Of(h.first())
+	if h.Settings.Gate {
+		memory = record.Of(state.Reader{Name: state.Recorded})
+	}
 	r := &drift.Report{
 		Sweep: drift.Sweep{
 			ID: h.ID, Name: h.Settings.Name, Account: h.Account, Scope: h.Settings.Scope, StartedAt: h.StartedAt, Narrowed: h.narrowed(),
@@ -91,7 +94,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 		Notes: append(h.notes, unreadableRecord(record.Unreadable)...),
 	}
 	compose.Apply(r, ruleSet, open, h.judgesRules())
-	if noteExpiries(r, ruleSet); r.Sweep.Owned {
+	if noteExpiries(r, ruleSet); r.Sweep.Owned && !h.Settings.Gate {
 		noteUnowned(r)
 	}
 	classify(r, memory)
@@ -108,7 +111,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 
 // remember merges the sweep into the record. What of that is unreadable is left alone, and its findings are new.
 func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *state.Record, open []drift.Finding, err error) {
-	chosen, err := newSelection(h.Settings.Scope)
+	chosen, err := newSelection(h.Settings)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -118,7 +121,7 @@ func (h *harvest) remember(ctx context.Context, ruleSet *rules.Set) (record *sta
 	unlisted := slices.ContainsFunc(h.targets, func(t drift.Target) bool { return t.StackID == "" && t.Status == drift.Unchecked })
 	open, err = record.Observe(ctx, state.Observation{
 		At: h.Clock.Now(), Findings: h.findings, Targets: h.targets, Gone: slices.Collect(maps.Keys(h.plan.Gone)),
-		Everywhere: !h.narrowed() || unlisted, Owned: h.Settings.Ownership.On(), Judge: h.absenceJudge(ruleSet, chosen),
+		Everywhere: !h.narrowed() || unlisted, Owned: h.Settings.Ownership.On(), Compare: h.Settings.Gate, Judge: h.absenceJudge(ruleSet, chosen),
 	})
 	h.findings = nil
 	return record, open, err

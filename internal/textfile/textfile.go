@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"unicode/utf8"
 
@@ -33,6 +34,11 @@ func Decode(data []byte) ([]byte, error) {
 		return nil, errors.New("it is binary data, or text in neither UTF-8 nor UTF-16: save it as UTF-8")
 	}
 	return bytes.TrimLeft(text, BOM), nil
+}
+
+// NewReader decodes a file that is too large to hold, by its byte order mark.
+func NewReader(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }
 
 // Warning names the first line of decoded text that holds a byte that is not UTF-8. It is empty if none does.

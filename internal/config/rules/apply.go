@@ -105,12 +105,21 @@ func (s *Set) decide(f *drift.Finding, d *drift.Difference) decision {
 		}
 	}
 	if d != nil && d.Preset != "" && slices.Contains(s.presets, d.Preset) {
-		preset = decision{by: drift.ByPreset, reason: "the " + d.Preset + " preset is on"}
+		preset = decision{by: drift.ByPreset, reason: PresetReason(d.Preset)}
 	}
 	return cmp.Or(ignored, preset, override)
 }
 
-func (r ignoreRule) explanation() string {
+// PresetReason is the reason that a report gives for what a preset sets aside.
+func PresetReason(name string) string { return "the " + name + " preset is on" }
+
+// AcceptedUnreadable begins the reason of a gap that the user has accepted. The rule's own follows.
+const AcceptedUnreadable = "accepted as unreadable: "
+
+func (r ignoreRule) explanation() string { return Reason(r.IgnoreRule) }
+
+// Reason is the reason that a report gives for what a rule sets aside.
+func Reason(r drift.IgnoreRule) string {
 	var terms []string
 	for _, term := range [][2]string{{"until ", r.Until}, {"by ", r.By}, {"ticket ", r.Ticket}} {
 		if term[1] != "" {

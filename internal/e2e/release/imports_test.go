@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"check", "report/advice"},
 	{"check/"},
 	{"config/", "report/", "notify/", "testkit/"},
-	{"sweep", "notify", "cli/progress", "lambda/handler"},
+	{"sweep", "report/evidence", "notify", "cli/progress", "lambda/handler"},
 	// The layers above are the core, which knows nothing of AWS.
 	{"cloud/awscloud", "state/store/s3store", "state/store/dirstore", "notify/slack", "cli/deployment", "cli/doctor", "lambda/function"},
 	{"sim/"},

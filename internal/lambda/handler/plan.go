@@ -3,14 +3,11 @@ package handler
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"driftsweep/internal/config"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
-	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
 
@@ -80,28 +77,13 @@ func (h *Handler) chooseConcurrency(ctx context.Context, settings *sweep.Setting
 	}
 }
 
-// applyConfig lays the deployed driftsweep.yaml over the template's parameters. A bad file must not
-// stop the sweep, and must not hide anything either.
+// applyConfig lays the deployed driftsweep.yaml over the template's parameters.
 func (h *Handler) applyConfig(ctx context.Context, settings *sweep.Settings) error {
-	data, _, err := h.Engine.Store.Get(ctx, sweep.ConfigKey)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
+	file, notes, err := sweep.DeployedConfig(ctx, h.Engine.Store)
 	if err != nil {
 		return err
 	}
-	file, err := config.Parse("driftsweep.yaml", data)
-	if err != nil {
-		file = config.Salvage(data)
-		settings.Notes = append(settings.Notes, drift.Note{Code: "config-invalid", Warning: true, Text: "The deployed config file is not valid, " +
-			"so this sweep ran without its ignore rules, told no owner, and locked no StackSet that a faulty scope may protect. " +
-			"Mend it with driftsweep config pull and config push. " + mask.Text(err.Error())})
-	}
-	if file.Warning != "" {
-		settings.Notes = append(settings.Notes, drift.Note{Code: "config-encoding", Warning: true, Text: "The deployed " + file.Warning + "."})
-	}
-	// The functions' policies name the role, so only the template can change it.
-	file.Scope.Role = ""
+	settings.Notes = append(settings.Notes, notes...)
 	settings.Scope, settings.Rules = settings.Scope.Overlay(file.Scope), file.Rules
 	settings.Ownership, settings.MinSeverity = file.Ownership, file.MinSeverity
 	settings.Notify = cmp.Or(file.Notify, settings.Notify)

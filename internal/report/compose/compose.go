@@ -35,7 +35,7 @@ func acceptUnreadable(t *drift.Target, ruleSet *rules.Set) {
 	var left []drift.Gap
 	for _, gap := range t.Unreadable {
 		if reason, accepted := ruleSet.AcceptsUnreadable(t.Place, gap.LogicalID, gap.ResourceType); accepted && gap.LogicalID != "" {
-			gap.Reason = "accepted as unreadable: " + reason
+			gap.Reason = rules.AcceptedUnreadable + reason
 			t.NotCovered = append(slices.Clip(t.NotCovered), gap)
 		} else {
 			left = append(left, gap)

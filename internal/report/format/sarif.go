@@ -100,7 +100,7 @@ func writeSARIF(w *bufio.Writer, r *drift.Report, o Options) error {
 	var findings []group.Cluster
 	for _, cluster := range group.InReport(r) {
 		for _, f := range cluster.Members {
-			findings = append(findings, group.Cluster{Group: drift.Group{Title: cluster.Title}, Members: []*drift.Finding{f}})
+			findings = append(findings, group.Cluster{Group: drift.Group{Title: cluster.Title, State: f.State}, Members: []*drift.Finding{f}})
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b group.Cluster) int { return b.Members[0].Severity.Rank() - a.Members[0].Severity.Rank() })

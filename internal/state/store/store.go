@@ -2,8 +2,10 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 )
 
 // The errors that callers branch on.
@@ -33,4 +35,18 @@ type Store interface {
 	List(ctx context.Context, prefix string) ([]string, error)
 	// Location says where a key lives, for people: an s3:// URL or a path.
 	Location(key string) string
+}
+
+// Streamer is a Store that can give an object piece by piece.
+type Streamer interface {
+	Stream(ctx context.Context, key string) (io.ReadCloser, error)
+}
+
+// Stream reads an object without holding all of it, if the store can.
+func Stream(ctx context.Context, s Store, key string) (io.ReadCloser, error) {
+	if streamer, ok := s.(Streamer); ok {
+		return streamer.Stream(ctx, key)
+	}
+	data, _, err := s.Get(ctx, key)
+	return io.NopCloser(bytes.NewReader(data)), err
 }

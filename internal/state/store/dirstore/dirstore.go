@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -43,6 +44,18 @@ func (s *Store) Get(_ context.Context, key string) ([]byte, store.Version, error
 		return nil, store.Absent, err
 	}
 	return data, versionOf(data), nil
+}
+
+// Stream implements store.Streamer.
+func (s *Store) Stream(_ context.Context, key string) (io.ReadCloser, error) {
+	file, err := os.DirFS(s.root).Open(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = store.ErrNotFound
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Location(key), err)
+	}
+	return file, nil
 }
 
 // Put implements store.Store.

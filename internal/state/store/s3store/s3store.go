@@ -62,14 +62,31 @@ func Open(ctx context.Context, config aws.Config, address string) (*Store, error
 	return s, nil
 }
 
-// Get implements store.Store.
-func (s *Store) Get(ctx context.Context, key string) ([]byte, store.Version, error) {
+func (s *Store) open(ctx context.Context, key string) (*s3.GetObjectOutput, error) {
 	out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + key)})
 	if errorCode(err) == "NoSuchKey" {
-		return nil, store.Absent, fmt.Errorf("%s: %w", s.Location(key), store.ErrNotFound)
+		return nil, fmt.Errorf("%s: %w", s.Location(key), store.ErrNotFound)
 	}
 	if err != nil {
-		return nil, store.Absent, s.explain("s3:GetObject", key, err)
+		return nil, s.explain("s3:GetObject", key, err)
+	}
+	return out, nil
+}
+
+// Stream implements store.Streamer.
+func (s *Store) Stream(ctx context.Context, key string) (io.ReadCloser, error) {
+	out, err := s.open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return out.Body, nil
+}
+
+// Get implements store.Store.
+func (s *Store) Get(ctx context.Context, key string) ([]byte, store.Version, error) {
+	out, err := s.open(ctx, key)
+	if err != nil {
+		return nil, store.Absent, err
 	}
 	defer func() { _ = out.Body.Close() }()
 	data := bytes.NewBuffer(make([]byte, 0, max(0, aws.ToInt64(out.ContentLength))+bytes.MinRead))
