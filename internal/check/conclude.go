@@ -95,6 +95,13 @@ func (c *Conclusion) Coverage(stackID string) drift.Coverage {
 	return c.coverage[drift.StackKey(stackID)]
 }
 
+// KeepOpen adds a gap that no report lists, and in which nothing is resolved.
+func (c *Conclusion) KeepOpen(stackID string, gap drift.Gap) {
+	stack := c.Coverage(stackID)
+	stack.NotCovered = append(stack.NotCovered, gap)
+	Put(&c.coverage, drift.StackKey(stackID), stack)
+}
+
 // Conclude runs the checks' last steps and joins their outcomes. It returns false if one wants another call.
 func (r Runner) Conclude(ctx context.Context, h Harvest) (c Conclusion, done bool, err error) {
 	var last Result
@@ -141,6 +148,7 @@ func (c *Conclusion) add(o *Outcome) {
 		if stack.Unreadable, stack.NotCovered = append(stack.Unreadable, p.Unreadable...), append(stack.NotCovered, p.NotCovered...); p.Covered {
 			stack.Checks = append(stack.Checks, o.Check)
 		}
+		stack.InDepth = cmp.Or(p.InDepth, stack.InDepth)
 		Put(&c.coverage, key, stack)
 	}
 }

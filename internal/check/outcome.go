@@ -51,10 +51,11 @@ type Outcome struct {
 // progress is how far a check has got with one stack.
 type progress struct {
 	// Visited means that the Region step need not be given the stack again.
-	Visited    bool        `json:"v,omitempty"`
-	Covered    bool        `json:"c,omitempty"`
-	Unreadable []drift.Gap `json:"unreadable,omitempty"`
-	NotCovered []drift.Gap `json:"notCovered,omitempty"`
+	Visited    bool          `json:"v,omitempty"`
+	Covered    bool          `json:"c,omitempty"`
+	Unreadable []drift.Gap   `json:"unreadable,omitempty"`
+	NotCovered []drift.Gap   `json:"notCovered,omitempty"`
+	InDepth    drift.InDepth `json:"inDepth,omitzero"`
 }
 
 // Found adds a finding that needs attention and one that was set aside by proof. Either can be nil.
@@ -72,6 +73,11 @@ func (o *Outcome) Found(open, proven *drift.Finding) {
 // Covered says that the check ran to the end on a stack, apart from the gaps that it names.
 // Whatever it found there before and has not found now is then resolved.
 func (o *Outcome) Covered(place drift.Place) { o.update(place, func(p *progress) { p.Covered = true }) }
+
+// ReadInDepth says how many of a stack's resources the check set out to read live, and since when it has watched them.
+func (o *Outcome) ReadInDepth(place drift.Place, depth drift.InDepth) {
+	o.update(place, func(p *progress) { p.InDepth = depth })
+}
 
 // Unreadable names something that the check should have read and could not, which makes the sweep incomplete.
 // The gap's reason comes from the failure.

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -148,17 +149,22 @@ func (m *Memory[T]) digest(ctx context.Context, source *Source) error {
 	return err
 }
 
-// save forgets the stacks that no longer exist. It looks only at what was loaded, so a younger stack that an
-// overlapping sweep has recorded since is safe. A listing that lacks one of the sweep's own stacks is not believed.
-func (m *Memory[T]) save(ctx context.Context) error {
+// Departed returns what is remembered of the stacks that no longer exist. It looks only at what was loaded, so a younger
+// stack that an overlapping sweep has recorded since is safe. A listing that lacks one of the sweep's own stacks is not believed.
+func (m *Memory[T]) Departed() (departed map[string]Remembered[T]) {
 	listed, believed := map[string]bool{}, m.r.Undescribed == Failure{}
 	for _, s := range m.r.Stacks {
 		listed[s.ID], believed = true, believed && s.ID != ""
 	}
-	for id := range m.loaded.Stacks {
+	for id, known := range m.loaded.Stacks {
 		if believed && !listed[id] {
-			m.gone = append(m.gone, id)
+			Put(&departed, id, known)
 		}
 	}
+	return departed
+}
+
+func (m *Memory[T]) save(ctx context.Context) error {
+	m.gone = slices.Collect(maps.Keys(m.Departed()))
 	return m.Save(ctx)
 }

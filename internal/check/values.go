@@ -57,3 +57,12 @@ func Fingerprints(differences []drift.Difference) []string {
 	}
 	return prints
 }
+
+// NothingToCheck reports whether a type has no live settings of its own. A nested stack is checked as a stack.
+func NothingToCheck(resourceType string) bool {
+	switch resourceType {
+	case "AWS::CDK::Metadata", "AWS::CloudFormation::WaitCondition", "AWS::CloudFormation::WaitConditionHandle", "AWS::CloudFormation::Stack":
+		return true
+	}
+	return false
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Check names CloudFormation's detection, or something that driftsweep does beyond it.
@@ -39,15 +40,31 @@ type Coverage struct {
 	// Checks are those that ran to the end, apart from their gaps.
 	Checks []Check `json:"checks,omitempty"`
 	// Unreadable holds what should have been read, and NotCovered what is left out by design.
-	Unreadable []Gap `json:"unreadable,omitempty"`
-	NotCovered []Gap `json:"notCovered,omitempty"`
+	Unreadable []Gap   `json:"unreadable,omitempty"`
+	NotCovered []Gap   `json:"notCovered,omitempty"`
+	InDepth    InDepth `json:"inDepth,omitzero"`
 }
+
+// InDepth says how many resources had their live state read by driftsweep itself.
+type InDepth struct {
+	// Resources counts those that have something to check, and Read those of them with no gap.
+	Resources int `json:"resources"`
+	Read      int `json:"read"`
+	// FirstSeen counts those with no earlier snapshot to compare. All the watched ones have been watched since WatchedSince.
+	FirstSeen    int       `json:"firstSeen"`
+	WatchedSince time.Time `json:"watchedSince,omitzero"`
+	// WhyNot is set if the stack was out of reach, and says what would bring it within.
+	WhyNot string `json:"whyNot,omitempty"`
+}
+
+// Live reports whether the check reads resources' live state.
+func (c Check) Live() bool { return c == Check(UndeclaredAccess) || c == Check(UndeclaredChange) }
 
 // Add joins two coverages of one stack, and leaves both as they were.
 func (c Coverage) Add(other Coverage) Coverage {
 	return Coverage{
 		Checks: slices.Concat(c.Checks, other.Checks), Unreadable: slices.Concat(c.Unreadable, other.Unreadable),
-		NotCovered: slices.Concat(c.NotCovered, other.NotCovered),
+		NotCovered: slices.Concat(c.NotCovered, other.NotCovered), InDepth: cmp.Or(c.InDepth, other.InDepth),
 	}
 }
 
@@ -72,6 +89,17 @@ func (t *Target) Coverage() Coverage {
 		c.Checks = []Check{Detection}
 	}
 	return c
+}
+
+// NotReadInDepth holds the logical ids of the resources in which a live check has a gap. The empty one stands for any.
+func (t *Target) NotReadInDepth() map[string]bool {
+	ids := map[string]bool{}
+	for _, gap := range slices.Concat(t.Unreadable, t.NotCovered) {
+		if gap.Check.Live() || gap.Check == OwnChecks {
+			ids[gap.LogicalID] = true
+		}
+	}
+	return ids
 }
 
 // StackKey is short, for the documents that have an entry for every stack.

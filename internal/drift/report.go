@@ -116,6 +116,7 @@ type Target struct {
 	// Unreadable is what should have been read and was not. NotCovered is what is left out by design.
 	Unreadable []Gap `json:"unreadable"`
 	NotCovered []Gap `json:"notCovered"`
+	InDepth InDepth `json:"inDepth,omitzero"`
 	// OtherOwners had stacks in an account, Region or StackSet that could not be listed.
 	OtherOwners []string `json:"otherOwners,omitempty"`
 }
@@ -177,6 +178,9 @@ type Counts struct {
 	Skipped   int `json:"skipped"`
 	// Incomplete counts unchecked and partial targets, and drifted ones with unreadable resources.
 	Incomplete int `json:"incomplete"`
+	// Resources counts those that the live checks set out to read, and ReadInDepth those that they did.
+	Resources   int `json:"resources,omitempty"`
+	ReadInDepth int `json:"readInDepth,omitempty"`
 
 	Findings   int `json:"findings"`
 	Critical   int `json:"critical"`

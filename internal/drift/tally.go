@@ -8,6 +8,7 @@ func (r *Report) Tally() {
 	statuses := map[TargetStatus]int{}
 	for i := range r.Targets {
 		statuses[r.Targets[i].Status]++
+		c.Resources, c.ReadInDepth = c.Resources+r.Targets[i].InDepth.Resources, c.ReadInDepth+r.Targets[i].InDepth.Read
 		if r.Targets[i].Incomplete() {
 			c.Incomplete++
 		}

@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"strings"
+
 	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/mask"
@@ -51,4 +53,15 @@ func (s *subject) changedMembers() []change {
 		}
 	}
 	return changes
+}
+
+// AnyOrder reports whether the list at a path is known to be a set.
+func AnyOrder(resourceType string, path property.Path) bool {
+	return newSubject(drift.Place{}, drift.Resource{Type: resourceType}).unordered(path)
+}
+
+// OrderMatters reports whether the order of the list at a path is known to mean something.
+func OrderMatters(resourceType string, path property.Path) bool {
+	name := strings.TrimPrefix(resourceType, "AWS::")
+	return commandLists[path.Last()] || path.Last() == "Layers" || keepsOrder.covers(name, path) || firstMatchWins.covers(name, path)
 }

@@ -2,6 +2,7 @@ package mask
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -111,3 +112,12 @@ func (k keeper) keep(path property.Path, value, shown any) any {
 	}
 	return value
 }
+
+// keptHash matches a kept value's hash, as it is and inside JSON. A cut can have shortened it.
+var keptHash = regexp.MustCompile(`(\x00|\\u0000)#[0-9a-f]{0,16}`)
+
+// HoldsKept reports whether a text, which may be JSON, has a value that Keep did not keep whole.
+func HoldsKept(text string) bool { return keptHash.MatchString(text) }
+
+// WithoutHashes leaves only what may be shown of the kept values in a text.
+func WithoutHashes(text string) string { return keptHash.ReplaceAllString(text, "") }

@@ -178,6 +178,7 @@ func (h *harvest) conclude(ctx context.Context) (done bool, err error) {
 	for i := range h.targets {
 		h.addGapsOfChecks(&h.targets[i])
 	}
+	h.measureDepth()
 	return true, nil
 }
 
@@ -185,9 +186,9 @@ func (h *harvest) forChecks() check.Harvest {
 	return check.Harvest{Results: h.results, Unreachable: h.unreachable, Targets: h.targets, Detected: h.findings, Until: earliest(h.until, h.end())}
 }
 
-// addGapsOfChecks lists the checks' gaps beside detection's. A stack that detection could say nothing of needs no second reason.
+// addGapsOfChecks lists the checks' gaps beside detection's.
 func (h *harvest) addGapsOfChecks(t *drift.Target) {
-	if t.StackID == "" || t.Status == drift.Unchecked || t.Status == drift.Skipped && t.Reason != nothingCovered {
+	if t.StackID == "" || !hasOwnChecks(t) {
 		return
 	}
 	coverage := h.conclusion.Coverage(t.StackID)

@@ -33,7 +33,7 @@ func TestModifiedAndDeletedResourcesAreFound(t *testing.T) {
 	inWorld(t, func(w *world) {
 		gone := queue("Gone")
 		gone.Deleted = true
-		w.stack("web", modified("Jobs"), gone, queue("Fine"), uncoveredPolicy())
+		w.stack("web", modified("Jobs"), gone, queue("Fine"), &sim.Resource{LogicalID: "Seed", PhysicalID: "seed", Type: "Custom::Seed", Unsupported: true})
 		w.stack("tidy", queue("Fine"))
 		w.stack("policies", uncoveredPolicy())
 		r := w.sweep()
@@ -43,7 +43,7 @@ func TestModifiedAndDeletedResourcesAreFound(t *testing.T) {
 		if d.Path != "/DelaySeconds" || d.Expected != "20" || d.Actual != "120" || !r.Sweep.Complete {
 			t.Errorf("difference %+v, complete %v", d, r.Sweep.Complete)
 		}
-		if diff := cmp.Diff([]drift.Gap{{LogicalID: "Policy", ResourceType: "AWS::SQS::QueuePolicy"}}, r.Targets[2].NotCovered); diff != "" {
+		if diff := cmp.Diff([]drift.Gap{{LogicalID: "Seed", ResourceType: "Custom::Seed"}}, r.Targets[2].NotCovered[:1]); diff != "" {
 			t.Error(diff)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"driftsweep/internal/check/access"
 	"driftsweep/internal/check/attribution"
 	"driftsweep/internal/check/bootstrap"
+	"driftsweep/internal/check/change"
 	"driftsweep/internal/check/dependents"
 	"driftsweep/internal/check/detection"
 	"driftsweep/internal/check/diverged"
@@ -16,6 +17,7 @@ import (
 var Checks = check.List{
 	detection.Check,
 	access.Check,
+	change.Check,
 	diverged.Check,
 	bootstrap.Check,
 	references.Check,

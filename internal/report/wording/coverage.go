@@ -61,9 +61,9 @@ type Aside struct {
 	Lines func(yield func(string) bool)
 }
 
-// Asides tells what was suppressed, skipped, read at summary depth or not covered by detection.
+// Asides tells what was suppressed, skipped, read at summary depth or not covered by detection, and what was read in depth.
 func Asides(r *drift.Report) []Aside {
-	all := []Aside{suppressed(r.Suppressed), skipped(r.Targets), summaryDepth(r.Targets), notCovered(r.Targets)}
+	all := []Aside{suppressed(r.Suppressed), skipped(r.Targets), summaryDepth(r.Targets), notCovered(r.Targets), inDepth(r), notInDepth(r.Targets), outOfReach(r.Targets)}
 	return slices.DeleteFunc(all, func(a Aside) bool { return a.Text == "" })
 }
 
@@ -108,14 +108,17 @@ func summaryDepth(targets []drift.Target) Aside {
 }
 
 func notCovered(targets []drift.Target) Aside {
-	found := filter(targets, func(t *drift.Target) bool { return len(t.NotCovered) > 0 })
+	of := func(t *drift.Target) []drift.Gap {
+		return slices.DeleteFunc(slices.Clone(t.NotCovered), func(g drift.Gap) bool { return g.Check.Live() })
+	}
+	found := filter(targets, func(t *drift.Target) bool { return len(of(t)) > 0 })
 	resources := 0
 	for _, t := range found {
-		resources += len(t.NotCovered)
+		resources += len(of(t))
 	}
 	text := Count(resources, "resource") + " in " + Count(len(found), "stack") + ", of types that drift detection leaves out"
 	return aboutTargets("Not covered", found, text, func(t *drift.Target) string {
-		return List(distinct(t.NotCovered, func(n drift.Gap) string { return n.LogicalID + " (" + n.ResourceType + ")" }), 500)
+		return List(distinct(of(t), func(n drift.Gap) string { return n.LogicalID + " (" + n.ResourceType + ")" }), 500)
 	})
 }
 

@@ -75,6 +75,10 @@ func Today(e *sim.Estate, now time.Time) {
 	e.Stack("invoices").Resource("InvoicesPolicy").Live = invoicesPolicy(anyoneMayRead)
 	byHand(Production, "s3", "PutBucketPolicy", "example-invoices", 10*time.Hour)
 
+	// The template never mentions this setting, so detection does not compare it.
+	e.Stack("payments-Database-1K2J3H4G5F6D").Resource("Ledger").Undeclared = `{"PubliclyAccessible":true,"BackupRetentionPeriod":7}`
+	byHand(Production, "rds", "ModifyDBInstance", "payments-ledger", 8*time.Hour)
+
 	e.Stack("payments").Resource("Api").Live = paymentsFunction(1024, "rotated-by-hand")
 	e.Stack("orders").Resource("Orders").Deleted = true
 	byHand(Staging, "dynamodb", "DeleteTable", "orders", 5*time.Hour)

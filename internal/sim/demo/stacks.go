@@ -40,6 +40,7 @@ func addProduction(e *sim.Estate, now time.Time) {
 		Account: Production, Region: Region, Name: "payments-Database-1K2J3H4G5F6D", Parent: payments, Imports: []string{"network-database-group"},
 		Resources: []*sim.Resource{{
 			LogicalID: "Ledger", PhysicalID: "payments-ledger", Type: "AWS::RDS::DBInstance",
+			Undeclared: `{"PubliclyAccessible":false,"BackupRetentionPeriod":7}`,
 			Expected: `{"Engine":"postgres","EngineVersion":"16","KmsKeyId":"` + key + `"}`,
 			Live:     `{"Engine":"postgres","EngineVersion":"16.4","KmsKeyId":"arn:aws:kms:us-east-1:` + Production + `:key/` + key + `"}`,
 		}},
