@@ -3,6 +3,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -26,6 +27,8 @@ type Shape struct {
 	Accounts, Regions int
 	// Stacks is for each account and Region. Each StackSet has an instance in every one.
 	Stacks, StackSets int
+	// Resources is for each stack and instance; zero means 3.
+	Resources int
 	// Drifted is the share of stacks and instances that have a planted change.
 	Drifted float64
 	// Each detection takes a time drawn evenly from this range.
@@ -39,9 +42,11 @@ type Planted struct{ StackID, LogicalID string }
 // Build generates the organization, and returns it with the changes that a sweep must find.
 func (s Shape) Build() (*sim.Estate, map[Planted]bool) {
 	random := rand.New(rand.NewPCG(s.Seed, 1))
-	e := &sim.Estate{Home: Home, Management: Home, Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}}}
+	e := &sim.Estate{Home: Home, Management: Home, Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}}, Schemas: schemas()}
+	count := cmp.Or(s.Resources, 3)
+	template := templateOf(count)
 	for i := range s.StackSets {
-		e.AddStackSet(&sim.StackSet{Account: Home, Region: Region, Name: fmt.Sprintf("baseline-%d", i), ServiceManaged: true})
+		e.AddStackSet(&sim.StackSet{Account: Home, Region: Region, Name: fmt.Sprintf("baseline-%d", i), ServiceManaged: true, Template: template})
 	}
 	for i := range s.Accounts {
 		account := &sim.Account{ID: fmt.Sprintf("2000%08d", i), Name: fmt.Sprintf("team-%d", i)}
@@ -51,10 +56,11 @@ func (s Shape) Build() (*sim.Estate, map[Planted]bool) {
 		e.Accounts = append(e.Accounts, account)
 		for _, region := range Regions[:s.Regions] {
 			for _, set := range e.StackSets {
-				e.Deploy(set, account.ID, region, resources()...)
+				e.Deploy(set, account.ID, region, resources(set.Name+"-"+account.ID+"-"+region, count)...)
 			}
 			for n := range s.Stacks {
-				e.AddStack(&sim.Stack{Account: account.ID, Region: region, Name: fmt.Sprintf("app-%d", n), Resources: resources()})
+				name := fmt.Sprintf("app-%d", n)
+				e.AddStack(&sim.Stack{Account: account.ID, Region: region, Name: name, Template: template, Resources: resources(name+"-"+account.ID+"-"+region, count)})
 			}
 		}
 	}
@@ -68,12 +74,4 @@ func (s Shape) Build() (*sim.Estate, map[Planted]bool) {
 		}
 	}
 	return e, planted
-}
-
-func resources() []*sim.Resource {
-	return []*sim.Resource{
-		{LogicalID: "Queue", PhysicalID: "jobs", Type: "AWS::SQS::Queue", Expected: `{"DelaySeconds":20}`},
-		{LogicalID: "Bucket", PhysicalID: "data", Type: "AWS::S3::Bucket", Expected: `{"VersioningConfiguration":{"Status":"Enabled"}}`},
-		{LogicalID: "BucketPolicy", PhysicalID: "data", Type: "AWS::S3::BucketPolicy", Unsupported: true},
-	}
 }

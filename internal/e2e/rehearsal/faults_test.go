@@ -239,7 +239,7 @@ func TestStepsResumeAcrossShortInvocations(t *testing.T) {
 		shape := Shape{Accounts: 30, Regions: 1, Stacks: 1, StackSets: 3, Drifted: 0.6, Fastest: 5 * time.Second, Slowest: 30 * time.Second}
 		estate, planted := shape.Build()
 		for i := range 40 {
-			estate.AddStack(&sim.Stack{Account: Home, Region: Region, Name: fmt.Sprint("more-", i), Resources: resources()})
+			estate.AddStack(&sim.Stack{Account: Home, Region: Region, Name: fmt.Sprint("more-", i), Resources: resources(fmt.Sprint("more-", i), 3)})
 		}
 		deployment := &StandIn{Server: sim.New(estate, sim.Options{PageSize: 2}), Env: OrgEnv(shape, 8, 25), Timeout: 12 * time.Second}
 		bill, err := deployment.Sweep("slow")
@@ -339,7 +339,7 @@ func TestALongCollectKeepsItsTurn(t *testing.T) {
 		estate := &sim.Estate{Home: Home, Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}}}
 		set := estate.AddStackSet(&sim.StackSet{Account: Home, Region: Region, Name: "wide"})
 		for i := range 90 {
-			estate.Deploy(set, fmt.Sprintf("2000%08d", i), Region, resources()...).Stack.Resources[0].Deleted = true
+			estate.Deploy(set, fmt.Sprintf("2000%08d", i), Region, resources(fmt.Sprint("gone-", i), 3)...).Stack.Resources[0].Deleted = true
 		}
 		server := sim.New(estate, sim.Options{})
 		server.Intercept(func(call sim.Call) *sim.Fault {

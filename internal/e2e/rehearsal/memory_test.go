@@ -73,7 +73,7 @@ func TestBenchPeakMemory(t *testing.T) {
 	shape.Fastest, shape.Slowest = time.Millisecond, time.Millisecond
 	estate, planted := shape.Build()
 	for i := range 1955 {
-		estate.AddStack(&sim.Stack{Account: Home, Region: Region, Name: fmt.Sprint("more-", i), Resources: resources(), DetectionTime: time.Millisecond})
+		estate.AddStack(&sim.Stack{Account: Home, Region: Region, Name: fmt.Sprint("more-", i), Resources: resources(fmt.Sprint("more-", i), 20), DetectionTime: time.Millisecond})
 	}
 	server := sim.New(estate, sim.Options{Unlimited: true})
 	endpoint := httptest.NewServer(server)
