@@ -9,6 +9,8 @@ Metadata:
         Parameters: [Email, Regions, Organization, Schedule, TimeZone, Notify]
       - Label: {default: Slack}
         Parameters: [SlackWebhookParameter, SlackWorkspaceId, SlackChannelId]
+      - Label: {default: Other destinations}
+        Parameters: [SecurityHub, LinkDays]
       - Label: {default: What to sweep}
         Parameters: [Stacks, StackSets, Exclude, StackTags, SkipChecks]
       - Label: {default: Other accounts}
@@ -27,6 +29,8 @@ Metadata:
       SlackWebhookParameter: {default: Webhook's parameter name}
       SlackWorkspaceId: {default: Amazon Q workspace id}
       SlackChannelId: {default: Amazon Q channel id}
+      SecurityHub: {default: Send findings to Security Hub}
+      LinkDays: {default: Days that a link to a report works}
       Stacks: {default: Only these stacks}
       StackSets: {default: Only these StackSets}
       Exclude: {default: Leave out}
@@ -105,6 +109,20 @@ Parameters:
     Default: ""
     AllowedPattern: '^[0-9A-Za-z]*$'
 
+  # Other destinations
+  SecurityHub:
+    Type: String
+    Description: Keep the open findings in Security Hub CSPM, which must be enabled in this account and Region.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  LinkDays:
+    Type: Number
+    Description: >-
+      Give every message a link that opens its report with no sign-in, for this many days, through a public function URL.
+      With 0, nothing is public, and only owners get a link, which lasts 12 hours at most.
+    Default: 0
+    AllowedValues: [0, 1, 3, 7, 14, 30]
+
   # What to sweep
   Stacks:
     Type: String
@@ -128,9 +146,9 @@ Parameters:
     MaxLength: 200
   SkipChecks:
     Type: String
-    Description: Checks to turn off, of diverged-instance, unapplied-init, missing-reference, stale-reference, dependents and attribution.
+    Description: Checks to turn off, such as attribution. driftsweep scan --help lists them.
     Default: ""
-    MaxLength: 120
+    MaxLength: 200
 
   # Other accounts
   OrganizationalUnits:
@@ -221,7 +239,7 @@ Parameters:
     AllowedValues: [7, 14, 30, 60, 90, 180, 365, 400, 731, 1827, 3653]
   EncryptTopic:
     Type: String
-    Description: Encrypt the topic with a KMS key of its own, which costs about 1 USD a month.
+    Description: Encrypt the topics with a KMS key of its own, which costs about 1 USD a month.
     Default: "true"
     AllowedValues: ["true", "false"]
   PermissionsBoundary:
@@ -243,6 +261,8 @@ Conditions:
   HasWebhook: !Not [!Equals [!Ref SlackWebhookParameter, ""]]
   HasAmazonQ: !And [!Not [!Equals [!Ref SlackWorkspaceId, ""]], !Not [!Equals [!Ref SlackChannelId, ""]]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  HasHub: !Equals [!Ref SecurityHub, "true"]
+  HasLinks: !Not [!Equals [!Ref LinkDays, "0"]]
   EncryptsTopic: !Equals [!Ref EncryptTopic, "true"]
 
 Globals:
@@ -285,6 +305,7 @@ Resources:
         Rules:
           - {Id: reports, Status: Enabled, Prefix: reports/, ExpirationInDays: !Ref ReportRetentionDays}
           - {Id: work, Status: Enabled, Prefix: work/, ExpirationInDays: !Ref WorkRetentionDays}
+          - {Id: links, Status: Enabled, Prefix: links/, ExpirationInDays: 31}
           - Id: old-versions
             Status: Enabled
             NoncurrentVersionExpiration: {NoncurrentDays: !Ref OldVersionRetentionDays}
@@ -344,6 +365,13 @@ Resources:
       DisplayName: driftsweep
       KmsMasterKeyId: !If [EncryptsTopic, !GetAtt TopicKey.Arn, !Ref AWS::NoValue]
 
+  # Its email subscriptions follow the config file, so that adding a team needs no deployment.
+  OwnerTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: driftsweep
+      KmsMasterKeyId: !If [EncryptsTopic, !GetAtt TopicKey.Arn, !Ref AWS::NoValue]
+
   TopicPolicy:
     Type: AWS::SNS::TopicPolicy
     Properties:
@@ -375,7 +403,6 @@ Resources:
 
   DeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
-    Condition: HasWebhook
     Properties:
       Queues: [!Ref DeadLetters]
       PolicyDocument:
@@ -386,7 +413,7 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt DeadLetters.Arn
             Condition:
-              ArnEquals: {aws:SourceArn: !Ref Topic}
+              ArnEquals: {aws:SourceArn: [!Ref Topic, !Ref OwnerTopic]}
 
   StateMachine:
     Type: AWS::Serverless::StateMachine
@@ -464,6 +491,7 @@ Resources:
           CONCURRENT_ACCOUNTS: !Ref ConcurrentAccounts
           DEADLINE_MINUTES: !Ref DeadlineMinutes
           OPERATION_MINUTES: !Ref OperationMinutes
+          OWNER_TOPIC_ARN: !Ref OwnerTopic
 
   StartDetectionFunction:
     Type: AWS::Serverless::Function
@@ -500,6 +528,10 @@ Resources:
       Environment:
         Variables:
           TOPIC_ARN: !Ref Topic
+          OWNER_TOPIC_ARN: !Ref OwnerTopic
+          SECURITY_HUB: !Ref SecurityHub
+          LINK_DAYS: !Ref LinkDays
+          LINK_ADDRESS: !If [HasLinks, !GetAtt OpenReportFunctionUrl.FunctionUrl, ""]
 
   WatchdogFunction:
     Type: AWS::Serverless::Function
@@ -561,6 +593,53 @@ Resources:
             Topic: !Ref Topic
             RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn}
 
+  NotifyOwnersFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: go1.x
+    Properties:
+      Description: Posts each owner's messages to its Slack and Teams webhooks.
+      CodeUri: functions/notify-owners
+      Role: !GetAtt NotifyOwnersRole.Arn
+      MemorySize: 128
+      Timeout: 300
+      Environment:
+        Variables:
+          TOPIC_ARN: !Ref Topic
+      # A repeat would reach the webhook that worked, so the function holds what fails and tries that alone.
+      EventInvokeConfig:
+        MaximumRetryAttempts: 0
+        DestinationConfig:
+          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
+      Events:
+        Topic:
+          Type: SNS
+          Properties:
+            Topic: !Ref OwnerTopic
+            RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn}
+        Retry:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: rate(1 hour)
+            Input: '{}'
+            Name: !Sub ["driftsweep-retry-${Id}", {Id: !Select [2, !Split [/, !Ref AWS::StackId]]}]
+            PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+            RetryPolicy: {MaximumRetryAttempts: 10, MaximumEventAgeInSeconds: 3600}
+            DeadLetterConfig: {Arn: !GetAtt DeadLetters.Arn}
+
+  OpenReportFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasLinks
+    Metadata:
+      BuildMethod: go1.x
+    Properties:
+      Description: Serves a report's page to whoever has its link.
+      CodeUri: functions/open-report
+      Role: !GetAtt OpenReportRole.Arn
+      MemorySize: 256
+      Timeout: 30
+      FunctionUrlConfig: {AuthType: NONE}
+
   LogsPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -610,6 +689,35 @@ Resources:
           - Effect: Allow
             Action: cloudformation:StopStackSetOperation
             Resource: !Sub arn:${AWS::Partition}:cloudformation:*:*:stackset/*
+
+  # For every function that tells of findings.
+  TellPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sns:Publish
+            Resource: [!Ref Topic, !Ref OwnerTopic]
+          # A signed link reads a page with its signer's rights.
+          - Effect: Allow
+            Action:
+              - s3:GetObject
+              - s3:PutObject
+            Resource: !Sub ${Bucket.Arn}/links/*
+          - !If
+            - EncryptsTopic
+            - Effect: Allow
+              Action: [kms:GenerateDataKey*, kms:Decrypt]
+              Resource: !GetAtt TopicKey.Arn
+            - !Ref AWS::NoValue
+          - !If
+            - HasHub
+            - Effect: Allow
+              Action: securityhub:BatchImportFindings
+              Resource: !Sub arn:${AWS::Partition}:securityhub:${AWS::Region}:${AWS::AccountId}:product/${AWS::AccountId}/default
+            - !Ref AWS::NoValue
 
   TriggerRole:
     Type: AWS::IAM::Role
@@ -675,6 +783,15 @@ Resources:
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${Bucket.Arn}/state/hash-key.json
+              # The wildcard takes in the topic's subscriptions.
+              - Effect: Allow
+                Action:
+                  - sns:GetSubscriptionAttributes
+                  - sns:ListSubscriptionsByTopic
+                  - sns:SetSubscriptionAttributes
+                  - sns:Subscribe
+                  - sns:Unsubscribe
+                Resource: !Sub ${OwnerTopic}*
 
   # Detection reads resources with its caller's rights, so this role alone reads broadly: settings, never data.
   StartDetectionRole:
@@ -719,7 +836,9 @@ Resources:
                 Action:
                   - s3:GetObject
                   - s3:PutObject
-                Resource: !Sub ${Bucket.Arn}/state/examined/*
+                Resource:
+                  - !Sub ${Bucket.Arn}/state/examined/*
+                  - !Sub ${Bucket.Arn}/state/schemas/*
               - Sid: NeverReadObjects
                 Effect: Deny
                 Action: [s3:GetObject, s3:GetObjectVersion, s3:GetObjectTorrent, s3:GetObjectVersionTorrent, s3:GetObjectVersionForReplication]
@@ -809,6 +928,7 @@ Resources:
         - !Ref LogsPolicy
         - !Ref SweepPolicy
         - !Ref StopOperationsPolicy
+        - !Ref TellPolicy
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -841,15 +961,6 @@ Resources:
                   - !Sub ${Bucket.Arn}/state/findings.json
                   - !Sub ${Bucket.Arn}/state/findings/*
                   - !Sub ${Bucket.Arn}/state/sweeps.json
-              - Effect: Allow
-                Action: sns:Publish
-                Resource: !Ref Topic
-              - !If
-                - EncryptsTopic
-                - Effect: Allow
-                  Action: [kms:GenerateDataKey*, kms:Decrypt]
-                  Resource: !GetAtt TopicKey.Arn
-                - !Ref AWS::NoValue
 
   WatchdogRole:
     Type: AWS::IAM::Role
@@ -912,6 +1023,73 @@ Resources:
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt DeadLetters.Arn
+
+  NotifyOwnersRole:
+    Type: AWS::IAM::Role
+    Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ssm:GetParameter
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/driftsweep/*
+              - Effect: Allow
+                Action: kms:Decrypt
+                Resource: "*"
+                Condition:
+                  StringLike:
+                    kms:ViaService: ssm.*
+                    kms:EncryptionContext:PARAMETER_ARN: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/driftsweep/*
+              - Effect: Allow
+                Action:
+                  - s3:GetObject
+                  - s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/work/undelivered/*
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref Topic
+              - !If
+                - EncryptsTopic
+                - Effect: Allow
+                  Action: [kms:GenerateDataKey*, kms:Decrypt]
+                  Resource: !GetAtt TopicKey.Arn
+                - !Ref AWS::NoValue
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeadLetters.Arn
+
+  # It cannot list the bucket, since a page's name is what keeps it private.
+  OpenReportRole:
+    Type: AWS::IAM::Role
+    Condition: HasLinks
+    Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/links/*
 
   StateMachineRole:
     Type: AWS::IAM::Role
@@ -1056,7 +1234,7 @@ Resources:
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub "A Slack message, a scheduled start or a clean-up could not be delivered. Read and then purge the queue ${DeadLetters.QueueName}."
+      AlarmDescription: !Sub "A chat message, a scheduled start or a clean-up could not be delivered. Read and then purge the queue ${DeadLetters.QueueName}."
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetters.QueueName}]
@@ -1089,6 +1267,13 @@ Outputs:
     Description: Topic that carries reports, failures and alarms.
     Value: !Ref Topic
     Export: {Name: !Sub "${AWS::StackName}-TopicArn"}
+  OwnerTopicArn:
+    Description: Topic that carries each owner's own reports, with the attributes owner and severity.
+    Value: !Ref OwnerTopic
+  LinkAddress:
+    Condition: HasLinks
+    Description: Address at which links to reports start.
+    Value: !GetAtt OpenReportFunctionUrl.FunctionUrl
   BucketName:
     Description: Bucket that holds reports, the config and the record of findings. It outlives the stack.
     Value: !Ref Bucket

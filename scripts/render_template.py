@@ -66,7 +66,7 @@ class Renderer:
         physical = {"AWS::S3::Bucket": f"{STACK}-local"}.get(resource["Type"], name)
         arns = {
             "AWS::S3::Bucket": f"arn:aws:s3:::{physical}",
-            "AWS::SNS::Topic": f"arn:aws:sns:{here}:{STACK}",
+            "AWS::SNS::Topic": f"arn:aws:sns:{here}:{STACK}" if name == "Topic" else f"arn:aws:sns:{here}:{name}",
             "AWS::StepFunctions::StateMachine": f"arn:aws:states:{here}:stateMachine:{STACK}",
             "AWS::Lambda::Function": f"arn:aws:lambda:{here}:function:{name}",
             "AWS::IAM::Role": f"arn:aws:iam::{self.account}:role{resource['Properties'].get('Path', '/')}{name}",
@@ -80,7 +80,7 @@ class Renderer:
             return arn
         if resource["Type"] == "AWS::StepFunctions::StateMachine":
             return STACK if attribute == "Name" else arn
-        return physical
+        return "https://reports.example.com/" if attribute == "FunctionUrl" else physical
 
     def reference(self, text: str) -> Any:
         name, _, attribute = text.partition(".")
@@ -123,7 +123,11 @@ class Renderer:
         order.prepare()
         for name, resource in rendered.items():
             resource["PhysicalId"] = self.reference(name)
-        outputs = {name: self.evaluate(output["Value"]) for name, output in self.template["Outputs"].items()}
+        outputs = {
+            name: self.evaluate(output["Value"])
+            for name, output in self.template["Outputs"].items()
+            if "Condition" not in output or self.condition(output["Condition"])
+        }
         documents = {name: resource["Properties"] for name, resource in rendered.items()}
         parameters = {name: self.values[name] for name in self.template["Parameters"]}
         return {"Parameters": parameters, "Resources": rendered, "Outputs": outputs, "Documents": documents, "Processed": self.template}

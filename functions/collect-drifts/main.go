@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	lambda.Start(function.New().WithEngine().WithTopic().Collect)
+	lambda.Start(function.New().WithEngine().WithTopic().WithHub().Collect)
 }

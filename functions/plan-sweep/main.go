@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	lambda.Start(function.New().WithEngine().Plan)
+	lambda.Start(function.New().WithEngine().WithTopic().Plan)
 }

@@ -13,6 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"driftsweep/internal/cloud/awscloud"
+	"driftsweep/internal/drift"
+	"driftsweep/internal/notify"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
 )
@@ -22,6 +25,7 @@ import (
 type exchange struct {
 	app           *App
 	store         store.Store
+	ownerTopic    *awscloud.Topic
 	name          string
 	force         bool
 	local, remote []byte
@@ -44,7 +48,7 @@ func (a *App) exchangeCommand(verb, short, forceHelp string, run func(*exchange,
 		if err != nil {
 			return err
 		}
-		x.store = d.Store
+		x.store, x.ownerTopic = d.Store, d.OwnerTopic
 		if x.remote, x.version, err = d.Store.Get(ctx, sweep.ConfigKey); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
@@ -98,7 +102,8 @@ func (x *exchange) push(ctx context.Context) (string, error) {
 	if x.localErr != nil {
 		return "", x.localErr
 	}
-	if _, err := x.app.parseConfig(x.name, x.local); err != nil {
+	file, err := x.app.parseConfig(x.name, x.local)
+	if err != nil {
 		return "", fmt.Errorf("nothing was pushed: %w", err)
 	}
 	stale := fmt.Errorf("%s is not based on the deployed file, so nothing was pushed: move it aside, "+
@@ -114,5 +119,19 @@ func (x *exchange) push(ctx context.Context) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	return "Pushed " + x.name + ". It applies from the next sweep.", x.setBase(x.local)
+	return "Pushed " + x.name + ". It applies from the next sweep." + x.subscribe(ctx, file.Ownership.Owners), x.setBase(x.local)
+}
+
+// subscribe does now what the next sweep would, so that people can confirm before it has news for them.
+func (x *exchange) subscribe(ctx context.Context, owners []drift.Owner) string {
+	if x.ownerTopic == nil || len(owners) == 0 {
+		return ""
+	}
+	switch unconfirmed, err := notify.Subscribe(ctx, x.ownerTopic, owners); {
+	case err != nil:
+		return "\nThat sweep will also update the owners' email subscriptions, since this command could not " + printable(err.Error())
+	case len(unconfirmed) > 0:
+		return "\nSNS has asked these addresses to confirm, and they get nothing until they do: " + printable(strings.Join(unconfirmed, ", "))
+	}
+	return ""
 }

@@ -24,6 +24,7 @@ func (d *desk) deploy(parameters ...sim.StackParameter) *desk {
 			Parameters: append([]sim.StackParameter{{Key: "ConcurrentBatches", Value: "8"}}, parameters...),
 			Outputs: []sim.Output{
 				{Key: "BucketName", Value: demo.Bucket}, {Key: "TopicArn", Value: demo.Topic}, {Key: "StateMachineArn", Value: demo.StateMachine},
+				{Key: "OwnerTopicArn", Value: demo.OwnerTopic},
 			},
 		})
 	})

@@ -48,7 +48,7 @@ func (a *App) doctorCommand() *cobra.Command {
 	f.add(cmd)
 	f.format.add(cmd)
 	addConfigFlag(cmd, &f.config)
-	cmd.Flags().BoolVar(&f.notify, "notify", false, "also send a test message through the topic")
+	cmd.Flags().BoolVar(&f.notify, "notify", false, "also send a test message to every destination")
 	return cmd
 }
 

@@ -4,6 +4,7 @@ package notify
 import (
 	"context"
 
+	"driftsweep/internal/cloud"
 	"driftsweep/internal/sweep"
 )
 
@@ -11,6 +12,7 @@ import (
 var all = []func(Setup) []sweep.Destination{
 	mainTopic,
 	ownerTopic,
+	securityHub,
 }
 
 // Setup is what the flags, the template's parameters and the config file say about destinations.
@@ -21,6 +23,8 @@ type Setup struct {
 	// OwnerTopic is the ARN of the owners' topic, if there is one.
 	OwnerTopic     string
 	PublishToOwner func(ctx context.Context, subject, body string, attributes map[string]string) error
+	// Hub is nil unless findings go to Security Hub.
+	Hub cloud.Hub
 	// Settings hold the config's owners and floors.
 	Settings sweep.Settings
 	Pages    Pages

@@ -72,4 +72,4 @@ func PageKey(path string, now time.Time) (key string, ok bool) {
 	return PagePrefix + parts[1], now.Unix() < until
 }
 
-var pagePath = regexp.MustCompile(`^/((\d{10})-[a-z2-7]{26}\.html)$`)
+var pagePath = regexp.MustCompile(`^/((\d{1,10})-[a-z2-7]{26}\.html)$`)

@@ -176,6 +176,7 @@ type Topic struct {
 // Subscription is a topic's subscriber.
 type Subscription struct {
 	Protocol, Endpoint string
+	FilterPolicy       string
 	Pending            bool
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	OnPublish func(Publication)
 	// S3 and StepFunctions replace the built-in services, for instance with a proxy to another emulator.
 	S3, StepFunctions http.Handler
+	// SecurityHub answers for a service that is not built in.
+	SecurityHub http.Handler
 }
 
 // Unknowns choose between outcomes that AWS does not document. Code under test must cope with each.

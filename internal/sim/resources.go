@@ -15,7 +15,9 @@ func (s *Server) resourcesOf(r *request) []string {
 	case "s3":
 		arn = "arn:" + partition(r.Region) + ":s3:::" + strings.Trim(r.http.URL.Path, "/")
 	case "sns":
-		arn = r.form.Get("TopicArn")
+		arn = topicOf(r)
+	case "securityhub":
+		arn = fmt.Sprintf("arn:%s:securityhub:%s:%s:product/%[3]s/default", partition(r.Region), r.Region, r.Account)
 	case "sqs":
 		arn = queueARN(r)
 	case "kms":

@@ -187,7 +187,7 @@ func (s *Server) authenticate(r *request) *Fault {
 type action func(*Server, *request) (any, *Fault)
 
 func (s *Server) dispatch(w http.ResponseWriter, r *request) {
-	elsewhere := map[string]http.Handler{"s3": s.s3, "states": s.options.StepFunctions}[r.Service]
+	elsewhere := map[string]http.Handler{"s3": s.s3, "states": s.options.StepFunctions, "securityhub": s.options.SecurityHub}[r.Service]
 	if elsewhere != nil && r.Action != "GetBucketPolicy" {
 		r.http.Body = io.NopCloser(bytes.NewReader(r.body))
 		elsewhere.ServeHTTP(w, r.http)
@@ -234,8 +234,12 @@ var actions = map[string]map[string]action{
 		"ListStackSetOperationResults":      (*Server).listOperationResults,
 		"StopStackSetOperation":             (*Server).stopOperation,
 	},
-	"sts":     {"GetCallerIdentity": (*Server).getCallerIdentity, "AssumeRole": (*Server).assumeRole},
-	"sns":     {"Publish": (*Server).publish, "ListSubscriptionsByTopic": (*Server).listSubscriptions, "GetTopicAttributes": (*Server).getTopicAttributes},
+	"sts": {"GetCallerIdentity": (*Server).getCallerIdentity, "AssumeRole": (*Server).assumeRole},
+	"sns": {
+		"Publish": (*Server).publish, "ListSubscriptionsByTopic": (*Server).listSubscriptions, "GetTopicAttributes": (*Server).getTopicAttributes,
+		"Subscribe": (*Server).subscribe, "Unsubscribe": unsubscribe,
+		"GetSubscriptionAttributes": getSubscriptionAttributes, "SetSubscriptionAttributes": setSubscriptionAttributes,
+	},
 	"iam":     iamActions(),
 	"ec2":     {"DescribeSecurityGroups": (*Server).describeSecurityGroups},
 	"kms":     {"GetKeyPolicy": (*Server).getKeyPolicy},

@@ -128,7 +128,7 @@ func (s *Server) listSubscriptions(r *request) (any, *Fault) {
 		Subscriptions []subscriptionXML `xml:"Subscriptions>member"`
 		NextToken     string            `xml:",omitempty"`
 	}{convert(subscriptions, func(sub Subscription) subscriptionXML {
-		arn := topic.ARN + ":" + uuid(sub.Endpoint)
+		arn := topic.arnOf(sub)
 		if sub.Pending {
 			arn = "PendingConfirmation"
 		}

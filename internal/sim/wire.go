@@ -89,6 +89,7 @@ func parseRequest(h *http.Request) (*request, error) {
 }
 
 var restActions = map[string]string{
+	"/findings/import":               "BatchImportFindings",
 	"/listRegions":                   "ListRegions",
 	"/2016-08-19/account-settings":   "GetAccountSettings",
 	"/2015-03-31/functions/*":        "GetFunction",

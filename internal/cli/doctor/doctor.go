@@ -44,10 +44,11 @@ type Doctor struct {
 	// Deployment is nil when there is none. Scope says which accounts sweeps cover.
 	Deployment *deployment.Deployment
 	Scope      drift.Scope
-	// Notify sends a test message, which is the only side effect.
+	// Notify sends a test message to every destination, which is the only side effect.
 	Notify bool
 
-	results []Result
+	results   []Result
+	ownership drift.Ownership
 }
 
 // Run makes every check.
@@ -62,8 +63,11 @@ func (d *Doctor) Run(ctx context.Context) []Result {
 	batches, last := d.checkConcurrency(ctx), d.checkLastSweep(ctx)
 	d.checkDeadline(last, batches)
 	d.checkMemberRoles(ctx, last)
+	owners := d.checkOwners(ctx, last)
 	if d.Notify {
 		d.sendTest(ctx)
+		d.testOwners(ctx, owners)
+		d.testHub(ctx)
 	}
 	return d.results
 }
@@ -93,7 +97,7 @@ func (d *Doctor) checkConfig(ctx context.Context) {
 		d.add(check, Failed, err.Error(), "Run driftsweep config pull, mend the file, then driftsweep config push. Until then no ignore rule applies.")
 		return
 	}
-	file.Scope.Role = ""
+	file.Scope.Role, d.ownership = "", file.Ownership
 	d.Scope = d.Scope.Overlay(file.Scope)
 	d.add(check, OK, "valid", "")
 }
@@ -103,7 +107,7 @@ func (d *Doctor) checkSubscriptions(ctx context.Context) {
 	subscribers, err := d.Deployment.Topic.Subscribers(ctx)
 	var pending []string
 	for _, s := range subscribers {
-		if !s.Confirmed {
+		if s.ARN == "" {
 			pending = append(pending, s.Endpoint)
 		}
 	}

@@ -33,6 +33,7 @@ var services = map[string]service{
 	"IAM":           {perSecond: 5, accountWide: true},
 	"Lambda":        {perSecond: rate.Inf},
 	"Organizations": {perSecond: 4},
+	"SecurityHub":   {perSecond: 5},
 	"SFN":           {perSecond: rate.Inf, prefix: "states"},
 	"SNS":           {perSecond: rate.Inf},
 	"SSM":           {perSecond: 10},

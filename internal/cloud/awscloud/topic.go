@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
+	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 )
 
@@ -48,19 +49,50 @@ func (t *Topic) PublishWithAttributes(ctx context.Context, subject, body string,
 	return err
 }
 
-// Subscriber is one of a topic's subscriptions.
-type Subscriber struct {
-	Protocol, Endpoint string
-	Confirmed          bool
-}
-
 // Subscribers lists the topic's subscriptions.
-func (t *Topic) Subscribers(ctx context.Context) ([]Subscriber, error) {
+func (t *Topic) Subscribers(ctx context.Context) ([]cloud.Subscriber, error) {
 	pages := sns.NewListSubscriptionsByTopicPaginator(t.client, &sns.ListSubscriptionsByTopicInput{TopicArn: &t.arn})
-	return all(ctx, pages, func(out *sns.ListSubscriptionsByTopicOutput) []Subscriber {
-		return convert(out.Subscriptions, func(s types.Subscription) Subscriber {
+	return all(ctx, pages, func(out *sns.ListSubscriptionsByTopicOutput) []cloud.Subscriber {
+		return convert(out.Subscriptions, func(s types.Subscription) cloud.Subscriber {
+			subscriber, arn := cloud.Subscriber{Protocol: aws.ToString(s.Protocol), Endpoint: aws.ToString(s.Endpoint)}, aws.ToString(s.SubscriptionArn)
 			// Instead of an ARN, a subscription that gets nothing has "PendingConfirmation" or "Deleted".
-			return Subscriber{aws.ToString(s.Protocol), aws.ToString(s.Endpoint), strings.HasPrefix(aws.ToString(s.SubscriptionArn), "arn:")}
+			if subscriber.Pending = arn == "PendingConfirmation"; strings.HasPrefix(arn, "arn:") {
+				subscriber.ARN = arn
+			}
+			return subscriber
 		})
 	})
+}
+
+const filterPolicy = "FilterPolicy"
+
+// Filter implements cloud.MailingList.
+func (t *Topic) Filter(ctx context.Context, subscription string) (string, error) {
+	out, err := plain(t.client.GetSubscriptionAttributes(ctx, &sns.GetSubscriptionAttributesInput{SubscriptionArn: &subscription}))
+	if err != nil {
+		return "", err
+	}
+	return out.Attributes[filterPolicy], nil
+}
+
+// Subscribe implements cloud.MailingList.
+func (t *Topic) Subscribe(ctx context.Context, address, filter string) error {
+	_, err := plain(t.client.Subscribe(ctx, &sns.SubscribeInput{
+		TopicArn: &t.arn, Protocol: aws.String("email"), Endpoint: &address, Attributes: map[string]string{filterPolicy: filter},
+	}))
+	return err
+}
+
+// SetFilter implements cloud.MailingList.
+func (t *Topic) SetFilter(ctx context.Context, subscription, filter string) error {
+	_, err := plain(t.client.SetSubscriptionAttributes(ctx, &sns.SetSubscriptionAttributesInput{
+		SubscriptionArn: &subscription, AttributeName: aws.String(filterPolicy), AttributeValue: &filter,
+	}))
+	return err
+}
+
+// Unsubscribe implements cloud.MailingList.
+func (t *Topic) Unsubscribe(ctx context.Context, subscription string) error {
+	_, err := plain(t.client.Unsubscribe(ctx, &sns.UnsubscribeInput{SubscriptionArn: &subscription}))
+	return err
 }

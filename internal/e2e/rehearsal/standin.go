@@ -46,6 +46,8 @@ type StandIn struct {
 	Overhead time.Duration
 	// Timeout replaces the functions' own.
 	Timeout time.Duration
+	// Wire, if set, adds to each handler.
+	Wire func(*handler.Handler)
 	// Around, if set, makes each attempt at an invocation, so that it can kill or repeat it.
 	Around func(function string, attempt int, invoke Invocation) error
 }
@@ -75,11 +77,15 @@ func (d *StandIn) Handler(client aws.HTTPClient) *handler.Handler {
 	config.HTTPClient = client
 	provider := awscloud.New(config, "", clock.Clock{})
 	topic, _ := provider.Topic(Topic)
-	return &handler.Handler{
+	h := &handler.Handler{
 		Engine:     sweep.Engine{Cloud: provider, Store: s3store.New(config, Bucket, "")},
 		Deployment: handler.Environment{Name: "driftsweep", Region: Region, Bucket: Bucket, Getenv: func(name string) string { return d.Env[name] }},
 		Topic:      Topic, Publish: topic.Publish, LambdaConcurrency: provider.LambdaConcurrency, Log: slog.New(slog.DiscardHandler),
 	}
+	if d.Wire != nil {
+		d.Wire(h)
+	}
+	return h
 }
 
 // execution is one run of the state machine or of one of its children.

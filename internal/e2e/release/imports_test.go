@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"config/", "report/", "notify/", "testkit/"},
 	{"sweep", "report/evidence", "notify", "cli/progress", "lambda/handler"},
 	// The layers above are the core, which knows nothing of AWS.
-	{"cloud/awscloud", "state/store/s3store", "state/store/dirstore", "notify/slack", "cli/deployment", "cli/doctor", "lambda/function"},
+	{"cloud/awscloud", "state/store/s3store", "state/store/dirstore", "notify/slack", "notify/relay", "cli/deployment", "cli/doctor", "lambda/function"},
 	{"sim/"},
 	{"cli", "e2e/"},
 }
@@ -73,7 +73,7 @@ func TestNoFunctionLinksTheSimulator(t *testing.T) {
 	for name, imports := range functions {
 		for _, imported := range imports {
 			if strings.Contains(imported, "internal/sim") || strings.Contains(imported, "gofakes3") ||
-				strings.Contains(imported, "slack-go") && !strings.HasSuffix(name, "notify-slack") {
+				strings.Contains(imported, "slack-go") && !strings.Contains(name, "/notify-") {
 				t.Errorf("%s links %s", name, imported)
 			}
 		}

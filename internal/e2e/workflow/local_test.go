@@ -25,7 +25,7 @@ func TestEverySampleEvent(t *testing.T) {
 	if err != nil || json.Unmarshal(data, &overrides) != nil {
 		t.Fatal("cannot read the overrides: ", err)
 	}
-	tpl, estate, slack := renderSweeper(t, everyOption...), demo.Estate(time.Now()), slacksim.New()
+	tpl, estate, slack := renderSweeper(t, append([]string{"LinkDays=7"}, everyOption...)...), demo.Estate(time.Now()), slacksim.New()
 	webhook := httptest.NewServer(slack)
 	defer webhook.Close()
 	estate.Parameters = append(estate.Parameters, &sim.Parameter{
@@ -49,6 +49,7 @@ func TestEverySampleEvent(t *testing.T) {
 		{"collect-drifts", "-summarize", `"status":"drifted"`}, {"collect-drifts", "-fail", `"next":"done"`},
 		{"watchdog", "", "hoursSinceLastSweep"}, {"watchdog", "-aborted", "{}"},
 		{"notify-slack", "", "null"}, {"notify-slack", "-alarm", "null"},
+		{"notify-owners", "", "null"}, {"notify-owners", "-retry", "null"}, {"open-report", "", `"statusCode":404`},
 	} {
 		name := filepath.Join(repository, "events", sample.function+sample.variant+".json")
 		event, err := os.ReadFile(name)
@@ -69,7 +70,7 @@ func TestEverySampleEvent(t *testing.T) {
 		wantAll(t, "the reply to "+filepath.Base(name), reply, sample.reply)
 		unsent = slices.DeleteFunc(unsent, func(other string) bool { return other == name })
 	}
-	if len(unsent) > 0 || len(server.Executions()) != 3 || len(server.Published()) != 2 || len(slack.Messages()) != 2 {
+	if len(unsent) > 0 || len(server.Executions()) != 3 || len(server.Published()) != 2 || len(slack.Messages()) != 3 {
 		t.Errorf("unsent: %v; %d executions, %d messages, %d posts", unsent, len(server.Executions()), len(server.Published()), len(slack.Messages()))
 	}
 }

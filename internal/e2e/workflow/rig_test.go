@@ -83,7 +83,8 @@ func deploy(t testing.TB, calls *ledger, estate *sim.Estate, options sim.Options
 		Account: estate.Home, Region: demo.Region, Name: d.Parameters["SlackWebhookParameter"], Secure: true, Values: []string{slack.URL + webhookPath},
 	})
 	moto := d.startMoto()
-	options.S3, options.StepFunctions, options.OnPublish = moto, moto, func(p sim.Publication) { go d.deliverToSlack(p) }
+	options.S3, options.StepFunctions, options.SecurityHub = moto, moto, moto
+	options.OnPublish = func(p sim.Publication) { go d.deliver(p) }
 	options.HandlerMay = func(call sim.Call) bool {
 		role := map[bool]string{true: memberRole, false: call.AccessKey}[call.Role != ""]
 		return d.granted.allow(access{role: role, action: call.Service + ":" + call.Action, resource: call.Resources[0]})
@@ -227,11 +228,18 @@ func (d *rig) sabotageWith(sabotage func(sim.Call) *sim.Fault) {
 	d.sabotage = sabotage
 }
 
-func (d *rig) deliverToSlack(p sim.Publication) {
-	event, _ := json.Marshal(events.SNSEvent{Records: []events.SNSEventRecord{{
-		EventSource: "aws:sns", SNS: events.SNSEntity{TopicArn: p.Topic, Subject: p.Subject, Message: p.For("lambda"), Timestamp: time.Now()},
-	}}})
-	d.functions["NotifySlackFunction"].invoke(event)
+// deliver invokes the functions that the template subscribes to a message's topic.
+func (d *rig) deliver(p sim.Publication) {
+	message := events.SNSEntity{TopicArn: p.Topic, Subject: p.Subject, Message: p.For("lambda"), Timestamp: time.Now(), MessageAttributes: map[string]any{}}
+	for name, value := range p.Attributes {
+		message.MessageAttributes[name] = map[string]string{"Type": "String", "Value": value}
+	}
+	event, _ := json.Marshal(events.SNSEvent{Records: []events.SNSEventRecord{{EventSource: "aws:sns", SNS: message}}})
+	for _, name := range d.ofType("AWS::SNS::Subscription") {
+		if s := d.Resources[name].Properties; s.TopicArn == p.Topic && s.Protocol == "lambda" {
+			d.functions[lastPart(s.Endpoint)].invoke(event)
+		}
+	}
 }
 
 // fire delivers a schedule's own input to its own target, as EventBridge Scheduler would.

@@ -30,15 +30,16 @@ type template struct {
 type resource struct {
 	Type, DeletionPolicy, PhysicalID string
 	Properties                       struct {
-		Code                    struct{ S3Key string }
-		DefinitionS3Location    struct{ Key string }
-		DefinitionSubstitutions map[string]string
-		Environment             struct{ Variables map[string]string }
-		MemorySize, Timeout     json.Number
-		Role, RoleArn           string
-		Target                  struct{ Arn, Input, RoleArn string }
-		EventPattern            struct{ Detail struct{ Status []string } }
-		KmsMasterKeyID          string
+		Code                         struct{ S3Key string }
+		DefinitionS3Location         struct{ Key string }
+		DefinitionSubstitutions      map[string]string
+		Environment                  struct{ Variables map[string]string }
+		MemorySize, Timeout          json.Number
+		Role, RoleArn                string
+		Target                       struct{ Arn, Input, RoleArn string }
+		EventPattern                 struct{ Detail struct{ Status []string } }
+		TopicArn, Protocol, Endpoint string
+		KmsMasterKeyID               string
 
 		Path, RoleName, PermissionsBoundary                 string
 		ManagedPolicyArns, Roles                            []string
@@ -85,7 +86,8 @@ func TestEachOptionOnAndOff(t *testing.T) {
 		parameters      []string
 		present, absent []string
 	}{
-		{nil, []string{"EmailSubscription", "TopicKey"}, []string{"NotifySlackFunction", "AmazonQChannel"}},
+		{nil, []string{"EmailSubscription", "TopicKey"}, []string{"NotifySlackFunction", "AmazonQChannel", "OpenReportFunctionUrl"}},
+		{[]string{"LinkDays=7", "SecurityHub=true", "PermissionsBoundary=" + boundary}, []string{"OpenReportFunctionUrl", "NotifyOwnersFunctionTopic"}, nil},
 		{[]string{"Email=", "EncryptTopic=false"}, nil, []string{"EmailSubscription", "TopicKey"}},
 		{everyOption[:1], []string{"NotifySlackFunction", "NotifySlackFunctionTopic"}, []string{"AmazonQChannel"}},
 		{everyOption[1:3], []string{"AmazonQChannel"}, []string{"NotifySlackFunction"}},

@@ -35,6 +35,7 @@ var (
 		"organization": sweepsAnOrganization, "deadline": stopsAtTheDeadline, "denied": saysWhyItFailed, "abort": cleansUpAfterAnAbort,
 		"broken functions": speaksUpWithoutItsFunctions, "canary": passesTheCanary, "calibration": matchesTheModel,
 		"drifted canary": failsTheCanaryOverItsOwnStack, "first night": comesOutCompleteOnTheFirstNight,
+		"owners": tellsEachOwnerItsOwnNews,
 		"access": readsAccessWithTheDeployedRoles,
 	}
 )

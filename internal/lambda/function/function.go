@@ -3,6 +3,8 @@ package function
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"runtime/debug"
@@ -11,13 +13,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/lambda/handler"
 	"driftsweep/internal/notify"
 	"driftsweep/internal/state/store/s3store"
-	"driftsweep/internal/sweep"
 )
 
 // Function is a handler under construction.
@@ -51,8 +53,35 @@ func (f *Function) AWS() aws.Config { return f.config }
 // WithEngine connects CloudFormation and the bucket.
 func (f *Function) WithEngine() *Function {
 	f.LambdaConcurrency = f.cloud.LambdaConcurrency
-	f.Engine = sweep.Engine{Cloud: f.cloud, Store: s3store.New(f.config, f.Deployment.Bucket, "")}
+	f.Engine.Cloud = f.cloud
+	return f.WithStore()
+}
+
+// WithStore connects the bucket.
+func (f *Function) WithStore() *Function {
+	f.Engine.Store = s3store.New(f.config, f.Deployment.Bucket, "")
 	return f
+}
+
+// WithHub connects Security Hub, if the deployment sends findings there.
+func (f *Function) WithHub() *Function {
+	if os.Getenv("SECURITY_HUB") == "true" {
+		f.Hub = f.cloud.Hub()
+	}
+	return f
+}
+
+// SecureString reads and decrypts a parameter.
+func (f *Function) SecureString(ctx context.Context, name string) (string, error) {
+	out, err := ssm.NewFromConfig(f.config).GetParameter(ctx, &ssm.GetParameterInput{Name: &name, WithDecryption: aws.Bool(true)})
+	if err != nil {
+		// The name is left out: someone may have put the URL itself there.
+		return "", fmt.Errorf("get the webhook's parameter: %w", err)
+	}
+	if out.Parameter == nil {
+		return "", errors.New("the webhook's parameter has no value")
+	}
+	return aws.ToString(out.Parameter.Value), nil
 }
 
 // WithTopic connects the topics. Without one, as before anything is deployed, the subject is only logged.
@@ -69,7 +98,7 @@ func (f *Function) WithTopic() *Function {
 	if arn := os.Getenv("OWNER_TOPIC_ARN"); arn != "" {
 		topic, err := f.cloud.Topic(arn)
 		f.must(err)
-		f.OwnerTopic, f.PublishToOwner = arn, topic.PublishWithAttributes
+		f.OwnerTopic, f.PublishToOwner, f.OwnersList = arn, topic.PublishWithAttributes, topic
 	}
 	days, _ := strconv.Atoi(os.Getenv("LINK_DAYS"))
 	f.Pages = notify.Pages{Store: f.Engine.Store, Now: time.Now, Address: os.Getenv("LINK_ADDRESS"), Life: time.Duration(days) * 24 * time.Hour}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"driftsweep/internal/cloud"
 	"driftsweep/internal/notify"
 	"driftsweep/internal/sweep"
 )
@@ -21,6 +22,9 @@ type Handler struct {
 	// OwnerTopic is the owners' topic's ARN. The rest is nil without one.
 	OwnerTopic     string
 	PublishToOwner func(ctx context.Context, subject, body string, attributes map[string]string) error
+	OwnersList     cloud.MailingList
+	// Hub is nil unless findings go to Security Hub.
+	Hub cloud.Hub
 	// Pages gives messages their links.
 	Pages notify.Pages
 	// StartExecution starts the state machine, unless an execution has had that name.
@@ -44,7 +48,7 @@ func (h *Handler) engine(sweepID string) (*sweep.Engine, error) {
 // destinations are where a sweep or a recheck with the given settings is told.
 func (h *Handler) destinations(settings sweep.Settings) []sweep.Destination {
 	return notify.Destinations(notify.Setup{
-		Topic: h.Topic, Publish: h.Publish, OwnerTopic: h.OwnerTopic, PublishToOwner: h.PublishToOwner, Settings: settings, Pages: h.Pages,
+		Topic: h.Topic, Publish: h.Publish, OwnerTopic: h.OwnerTopic, PublishToOwner: h.PublishToOwner, Settings: settings, Pages: h.Pages, Hub: h.Hub,
 	})
 }
 

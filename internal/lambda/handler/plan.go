@@ -43,6 +43,7 @@ func (h *Handler) Plan(ctx context.Context, event PlanEvent) (Planned, error) {
 		return Planned{}, failed(engine.Log, err)
 	}
 	h.chooseConcurrency(ctx, &settings)
+	h.subscribeOwners(ctx, &settings)
 	if asked := event.Request; len(asked.Stacks)+len(asked.StackSets) > 0 {
 		settings.Scope = settings.Scope.Overlay(drift.Scope{Stacks: asked.Stacks, StackSets: asked.StackSets})
 		settings.Narrowed = true

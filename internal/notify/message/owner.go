@@ -21,6 +21,9 @@ const (
 	AttributeTeams = "teams"
 )
 
+// WebhookPath is the part of Parameter Store in which the deployment may read owners' webhooks.
+const WebhookPath = "/driftsweep/"
+
 // noSeverity is that of a message about no finding.
 const noSeverity = "none"
 

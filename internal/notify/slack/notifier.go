@@ -9,6 +9,8 @@ import (
 	"net/http"
 
 	"github.com/aws/aws-lambda-go/events"
+
+	"driftsweep/internal/notify/webhook"
 )
 
 // Notifier is the notify-slack function.
@@ -49,11 +51,7 @@ func (n Notifier) send(ctx context.Context, log *slog.Logger, payload []byte) er
 	if err != nil {
 		return fmt.Errorf("read the Slack webhook: %w", err)
 	}
-	hook, err := newWebhook(address, n.Transport)
-	if err != nil {
-		return fmt.Errorf("read the Slack webhook: %w", err)
-	}
-	if err := hook.deliver(ctx, log, payload); err != nil {
+	if err := webhook.Post(ctx, log, n.Transport, address, payload); err != nil {
 		return fmt.Errorf("post to Slack: %w", err)
 	}
 	return nil

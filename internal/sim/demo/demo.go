@@ -22,6 +22,7 @@ const (
 	Region       = "us-east-1"
 	Bucket       = "driftsweep-local"
 	Topic        = "arn:aws:sns:us-east-1:111122223333:driftsweep"
+	OwnerTopic   = "arn:aws:sns:us-east-1:111122223333:OwnerTopic"
 	StateMachine = "arn:aws:states:us-east-1:111122223333:stateMachine:driftsweep"
 )
 
@@ -37,7 +38,7 @@ func Earlier(now time.Time) *sim.Estate {
 			{ID: Staging, Name: "staging", Unit: "ou-root-workload1"},
 			{ID: Retired, Name: "retired", State: "SUSPENDED"},
 		},
-		Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}}, StateMachines: []string{StateMachine},
+		Buckets: []string{Bucket}, Topics: []*sim.Topic{{ARN: Topic}, {ARN: OwnerTopic}}, StateMachines: []string{StateMachine},
 	}
 	addGuideExample(e)
 	addSecurityBaseline(e)

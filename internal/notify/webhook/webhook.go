@@ -1,4 +1,5 @@
-package slack
+// Package webhook posts to an incoming webhook of Slack or Microsoft Teams.
+package webhook
 
 import (
 	"bytes"
@@ -35,10 +36,19 @@ type webhook struct {
 	client *http.Client
 }
 
+// Post delivers a payload, or says why it could not. Transport is http.DefaultTransport when nil.
+func Post(ctx context.Context, log *slog.Logger, transport http.RoundTripper, address string, payload []byte) error {
+	hook, err := newWebhook(address, transport)
+	if err != nil {
+		return err
+	}
+	return hook.deliver(ctx, log, payload)
+}
+
 func newWebhook(address string, transport http.RoundTripper) (webhook, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
-		return webhook{}, errors.New("the parameter does not hold an https URL: store the Slack webhook's URL in it")
+		return webhook{}, errors.New("the parameter does not hold an https URL: store the webhook's URL in it")
 	}
 	// Slack redirects an unknown webhook to a web page, whose 200 would pass for delivery.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -54,13 +64,13 @@ func isLoopback(host string) bool {
 type refusal struct {
 	reason    string
 	temporary bool
-	// wait is how long Slack asked to be left alone.
+	// wait is how long the service asked to be left alone.
 	wait time.Duration
 }
 
 func (r *refusal) Error() string { return r.reason }
 
-// deliver posts until Slack accepts, refuses for good, or there is no time for another try.
+// deliver posts until the service accepts, refuses for good, or there is no time for another try.
 func (w webhook) deliver(ctx context.Context, log *slog.Logger, payload []byte) error {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
@@ -80,7 +90,7 @@ func (w webhook) deliver(ctx context.Context, log *slog.Logger, payload []byte) 
 		if deadline, ok := ctx.Deadline(); attempt == maxAttempts || ok && time.Until(deadline) <= wait {
 			return fmt.Errorf("%w, at attempt %d and with no time for another", refused, attempt)
 		}
-		log.WarnContext(ctx, "Slack did not take the message; trying again", "reason", refused.reason, "wait", wait.String())
+		log.WarnContext(ctx, "the webhook did not take the message; trying again", "reason", refused.reason, "wait", wait.String())
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -124,7 +134,7 @@ func (w webhook) describe(err error) string {
 		err = withURL.Err
 	}
 	text := err.Error()
-	for _, secret := range []string{w.url.RequestURI(), w.url.EscapedPath(), w.url.Path} {
+	for _, secret := range []string{w.url.RequestURI(), w.url.EscapedPath(), w.url.Path, w.url.RawQuery} {
 		if len(secret) > 1 {
 			text = strings.ReplaceAll(text, secret, "/…")
 		}
