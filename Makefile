@@ -20,7 +20,8 @@ tools:
 lint: tools
 	go vet -tags verify,bench ./...
 	golangci-lint run ./...
-	$(TOOLS)/env/bin/python -c 'from cfnlint.runner import main; main()' template.yaml deploy/member-role.yaml deploy/canary.yaml
+	$(TOOLS)/env/bin/python -c 'from cfnlint.runner import main; main()' template.yaml deploy/*.yaml
+	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 .github/workflows/*.yml examples/github-gate.yml
 
 # The packages that start goroutines or guard shared state.
 CONCURRENT = $(shell git grep -lE '"sync(/atomic)?"|/errgroup"|/parallel"|[[:space:]]go func' -- 'internal/*.go' ':!internal/e2e/workflow' ':!*browser_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
@@ -38,7 +39,7 @@ faults:
 bench: tools
 	go test -tags verify -run '^$$' -bench 'SixtyStacks|PageOpen' -benchtime 1x -p 1 ./internal/e2e/workflow ./internal/report/format
 	go test -run '^$$' -bench . -benchtime 1x ./internal/notify/message
-	go test -tags bench -count 1 -timeout 60m -v -run '^TestBench' ./internal/e2e/rehearsal
+	go test -tags bench -count 1 -timeout 60m -p 1 -v -run '^TestBench' ./internal/e2e/rehearsal ./internal/report/evidence
 
 dist:
 	scripts/dist.sh "$(VERSION)" dist

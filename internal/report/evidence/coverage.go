@@ -175,7 +175,7 @@ func (b *builder) addGap(night int, gap Gap) {
 
 var nightReasons = map[Status]string{
 	Missed:   "no sweep finished: it failed, or none was started",
-	Narrowed: "only narrowed or stopped sweeps finished, which do not count as a night's",
+	Narrowed: "no whole sweep finished, only ones that were narrowed to some stacks or stopped",
 	Expired:  "the reports have expired from storage, or were deleted",
 	NotBegun: "this was before the first sweep",
 }

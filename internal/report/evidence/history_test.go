@@ -65,7 +65,7 @@ func newPlay(t *testing.T, seed uint64) *play {
 		for j, severity := range []drift.Severity{drift.Critical, drift.High, drift.Low} {
 			a := &actor{owner: []string{"data", "payments"}[(i+j)%2], severity: severity, seenSince: -1, acceptedUntil: -1}
 			a.stack = e.AddStack(&sim.Stack{
-				Account: id, Region: "us-east-1", Name: fmt.Sprint("app-", i, j), Tags: map[string]string{"team": a.owner},
+				Account: id, Region: "us-east-1", Name: fmt.Sprintf("app-%d%d", i, j), Tags: map[string]string{"team": a.owner},
 				Resources: []*sim.Resource{{LogicalID: "Queue", PhysicalID: "jobs", Type: "AWS::SQS::Queue", Expected: `{"DelaySeconds":20}`}},
 			})
 			p.actors = append(p.actors, a)

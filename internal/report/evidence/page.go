@@ -73,10 +73,10 @@ func (p page) Swept() int { return p.Totals.Nights[Swept] }
 // Ended counts the findings with an outcome.
 func (p page) Ended(outcome Outcome) int { return p.Totals.Findings[outcome] }
 
-// AlwaysCovered counts the accounts that were fully checked on every night.
+// AlwaysCovered counts the accounts that were fully checked by every night's sweep.
 func (p page) AlwaysCovered() (n int) {
 	for _, a := range p.Accounts {
-		if a.Covered == len(p.Nights) && a.Covered > 0 {
+		if a.Covered == p.Swept() && a.Covered > 0 {
 			n++
 		}
 	}
