@@ -16,7 +16,7 @@ for platform; do
 	name=driftsweep_${version}_${os}_$arch
 	mkdir "$stage/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" ./cmd/driftsweep
-	cp -R README.md docs deploy examples schemas "$stage/$name/"
+	cp -R README.md CHANGELOG.md action.yml docs deploy examples schemas "$stage/$name/"
 	if [ "$os" = windows ]; then
 		(cd "$stage" && python3 -m zipfile -c "$out/$name.zip" "$name")
 	else

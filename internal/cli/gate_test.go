@@ -90,6 +90,28 @@ func TestAGateFailsOnlyOnWhatTheDeploymentsRecordLacks(t *testing.T) {
 	}
 }
 
+func TestAGateComparesWithTheDeployedSnapshotsAndLeavesThem(t *testing.T) {
+	d := swept(t, "")
+	payments := []string{"--stack", "payments", "--account", demo.Production, "--only-new", "--format", "csv"}
+	d.gate(payments...).want(exitClean)
+	d.server.Edit(func(e *sim.Estate) {
+		e.Stack("payments-Database-1K2J3H4G5F6D").Resource("Ledger").Undeclared = `{"PubliclyAccessible":true,"BackupRetentionPeriod":1}`
+	})
+	for range 2 {
+		d.gate(payments...).want(exitFindings, ",undeclared-change,", "/BackupRetentionPeriod: 7 -> 1")
+	}
+}
+
+func TestWhatAGateFoundCanBeAcceptedInTheDeployment(t *testing.T) {
+	d := swept(t, "")
+	d.setLive("payments", "Api", `{"MemorySize":512,"Environment":{"Variables":{"GATEWAY_TOKEN":"another"}}}`)
+	payments := []string{"--stack", "payments", "--account", demo.Production}
+	d.gate(append(payments, "--save", "json=report.json")...).want(exitFindings, "1 changed")
+	d.accept("--all").want(exitClean)
+	d.deployConfig(d.read(defaultConfig))
+	d.gate(payments...).want(exitClean)
+}
+
 func TestAGateGoesByTheDeployedRules(t *testing.T) {
 	d := swept(t, "presets: autoscaling")
 	d.write(defaultConfig, "not even: valid")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -67,6 +68,8 @@ type builder struct {
 
 // Read goes through the period's reports, oldest first.
 func Read(ctx context.Context, s store.Store, request Request) (*Evidence, error) {
+	// The history grows to the end, and by default the heap would grow to twice that.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	journal, err := sweep.LoadJournal(ctx, s)
 	if err != nil && !store.IsUnreadable(err) {
 		return nil, err
