@@ -164,7 +164,7 @@ func onOurBehalf(tpl template) []access {
 		need(lastPart(target.RoleArn), target.Arn, "lambda:InvokeFunction")
 		need(lastPart(target.RoleArn), "arn:aws:sqs:"+here+":DeadLetters", "sqs:SendMessage")
 	}
-	for _, role := range []string{"TriggerRole", "WatchdogRole", "NotifySlackRole"} {
+	for _, role := range []string{"TriggerRole", "WatchdogRole", "NotifySlackRole", "NotifyOwnersRole"} {
 		need(role, "arn:aws:sqs:"+here+":DeadLetters", "sqs:SendMessage")
 	}
 	for role, account := range map[string]string{"StartDetectionRole": demo.Platform, memberRole: anyMember} {
@@ -175,7 +175,7 @@ func onOurBehalf(tpl template) []access {
 		need(role, "*", "organizations:ListDelegatedAdministrators")
 		need(role, "arn:aws:s3:::"+demo.Bucket, "s3:ListBucket")
 	}
-	for _, role := range []string{"CollectDriftsRole", "StateMachineRole"} {
+	for _, role := range []string{"CollectDriftsRole", "NotifyOwnersRole", "StateMachineRole"} {
 		need(role, tpl.Resources["Topic"].Properties.KmsMasterKeyID, "kms:GenerateDataKey", "kms:Decrypt")
 	}
 	need("StateMachineRole", demo.StateMachine, "states:StartExecution")
