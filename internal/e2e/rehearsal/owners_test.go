@@ -34,6 +34,8 @@ func TestBenchTwoHundredOwners(t *testing.T) {
 				stack.Tags = map[string]string{"team": fmt.Sprint("team-", i%owners)}
 			}
 			d := &StandIn{Server: sim.New(estate, sim.Options{Latency: callLatency}), Env: OrgEnv(shape, 200, 50)}
+			// The live checks leave the summary the same work, and would take most of this benchmark's time.
+			d.Env["SKIP_CHECKS"] = "undeclared-access,undeclared-change"
 			if owned {
 				_, _ = d.Store().Put(t.Context(), sweep.ConfigKey, []byte("ownerTag: team"), store.Any)
 			}

@@ -4,10 +4,12 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"html/template"
 	"io"
 	"strings"
+	"sync"
 
 	"driftsweep/internal/drift"
 	"driftsweep/internal/report/wording"
@@ -26,40 +28,32 @@ type page struct {
 	Style  template.CSS
 	Script template.JS
 	Trend  trend
+	layout *template.Template
 }
 
-func writePage(w io.Writer, r *drift.Report) error {
-	layout, err := template.New("page.html").
+// frame is what every page has. A sweep can write one for each owner, so it is prepared once.
+var frame = sync.OnceValues(func() (p page, err error) {
+	style, styleErr := asset("page.css")
+	script, scriptErr := asset("dom.js", "report.js", "filter.js", "address.js", "diff.js", "groups.js", "overview.js", "map.js", "main.js")
+	p.Policy, p.Style, p.Script = policy(style, script), template.CSS(style), template.JS(script)
+	p.layout, err = template.New("page.html").
 		Funcs(template.FuncMap{"number": wording.Number, "noteLabel": wording.NoteLabel}).ParseFS(assets, "page/page.html")
+	return p, errors.Join(styleErr, scriptErr, err)
+})
+
+func writePage(w io.Writer, r *drift.Report) error {
+	p, err := frame()
 	if err != nil {
 		return err
 	}
-	p, err := newPage(r)
-	if err != nil {
-		return err
-	}
-	if err := layout.ExecuteTemplate(w, "top", p); err != nil {
+	p.Summary, p.Trend = wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: pageNotes}), newTrend(r.Trend)
+	if err := p.layout.ExecuteTemplate(w, "top", &p); err != nil {
 		return err
 	}
 	if err := writePageData(w, r); err != nil {
 		return err
 	}
-	return layout.ExecuteTemplate(w, "bottom", p)
-}
-
-func newPage(r *drift.Report) (*page, error) {
-	style, err := asset("page.css")
-	if err != nil {
-		return nil, err
-	}
-	script, err := asset("dom.js", "report.js", "filter.js", "address.js", "diff.js", "groups.js", "overview.js", "map.js", "main.js")
-	if err != nil {
-		return nil, err
-	}
-	return &page{
-		Summary: wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: pageNotes}),
-		Policy:  policy(style, script), Style: template.CSS(style), Script: template.JS(script), Trend: newTrend(r.Trend),
-	}, nil
+	return p.layout.ExecuteTemplate(w, "bottom", &p)
 }
 
 // asset joins embedded files. A browser drops carriage returns before it checks a hash,
