@@ -11,6 +11,8 @@ Metadata:
         Parameters: [SlackWebhookParameter, SlackWorkspaceId, SlackChannelId]
       - Label: {default: Other destinations}
         Parameters: [SecurityHub, LinkDays]
+      - Label: {default: Changes within minutes}
+        Parameters: [Recheck, RecheckSeverity, OrganizationId]
       - Label: {default: What to sweep}
         Parameters: [Stacks, StackSets, Exclude, StackTags, SkipChecks]
       - Label: {default: Other accounts}
@@ -31,6 +33,9 @@ Metadata:
       SlackChannelId: {default: Amazon Q channel id}
       SecurityHub: {default: Send findings to Security Hub}
       LinkDays: {default: Days that a link to a report works}
+      Recheck: {default: Check a resource when it is changed}
+      RecheckSeverity: {default: Least severity to tell at once}
+      OrganizationId: {default: Organization that may forward events}
       Stacks: {default: Only these stacks}
       StackSets: {default: Only these StackSets}
       Exclude: {default: Leave out}
@@ -122,6 +127,23 @@ Parameters:
       With 0, nothing is public, and only owners get a link, which lasts 12 hours at most.
     Default: 0
     AllowedValues: [0, 1, 3, 7, 14, 30]
+
+  # Changes within minutes
+  Recheck:
+    Type: String
+    Description: Check a resource as soon as CloudTrail logs a call on it. It needs a trail, and deploy/forward-events.yaml in other accounts and Regions.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  RecheckSeverity:
+    Type: String
+    Description: Least severity that a recheck tells at once. The next sweep tells the rest.
+    Default: high
+    AllowedValues: [critical, high, medium, low]
+  OrganizationId:
+    Type: String
+    Description: Organization whose accounts may forward events for rechecks. Empty allows only this account.
+    Default: ""
+    AllowedPattern: '^$|^o-[a-z0-9]{10,32}$'
 
   # What to sweep
   Stacks:
@@ -263,6 +285,8 @@ Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasHub: !Equals [!Ref SecurityHub, "true"]
   HasLinks: !Not [!Equals [!Ref LinkDays, "0"]]
+  Rechecks: !Equals [!Ref Recheck, "true"]
+  RechecksOrganization: !And [!Condition Rechecks, !Not [!Equals [!Ref OrganizationId, ""]]]
   EncryptsTopic: !Equals [!Ref EncryptTopic, "true"]
 
 Globals:
@@ -719,6 +743,61 @@ Resources:
               Resource: !Sub arn:${AWS::Partition}:securityhub:${AWS::Region}:${AWS::AccountId}:product/${AWS::AccountId}/default
             - !Ref AWS::NoValue
 
+  # For every role with ReadOnlyAccess, which would otherwise read data too.
+  NoDataPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: NeverReadObjects
+            Effect: Deny
+            Action: [s3:GetObject, s3:GetObjectVersion, s3:GetObjectTorrent, s3:GetObjectVersionTorrent, s3:GetObjectVersionForReplication]
+            NotResource: !Sub ${Bucket.Arn}/*
+          - Sid: NeverReadData
+            Effect: Deny
+            Action:
+              - athena:GetQueryResults*
+              - codecommit:GetBlob
+              - codecommit:GetFile
+              - codecommit:GitPull
+              - cognito-idp:AdminGetUser
+              - cognito-idp:ListUsers*
+              - dynamodb:BatchGetItem
+              - dynamodb:GetItem
+              - dynamodb:GetRecords
+              - dynamodb:PartiQLSelect
+              - dynamodb:Query
+              - dynamodb:Scan
+              - ec2:GetConsoleOutput
+              - ec2:GetConsoleScreenshot
+              - ec2:GetPasswordData
+              - ecr:BatchGetImage
+              - ecr:GetDownloadUrlForLayer
+              - es:ESHttp*
+              - kinesis:GetRecords
+              - kinesis:SubscribeToShard
+              - logs:FilterLogEvents
+              - logs:GetLogEvents
+              - logs:GetLogRecord
+              - logs:GetQueryResults
+              - logs:StartLiveTail
+              - logs:StartQuery
+              - logs:Unmask
+              - rds:Download*
+              - secretsmanager:BatchGetSecretValue
+              - secretsmanager:GetSecretValue
+              - states:GetExecutionHistory
+            Resource: "*"
+          # Leaving kms:Decrypt out is not enough: the aws/ssm key lets every principal in the account decrypt.
+          - Sid: NeverDecryptParameters
+            Effect: Deny
+            Action: kms:Decrypt
+            Resource: "*"
+            Condition:
+              StringLike:
+                kms:ViaService: ssm.*
+
   TriggerRole:
     Type: AWS::IAM::Role
     Properties:
@@ -793,7 +872,7 @@ Resources:
                   - sns:Unsubscribe
                 Resource: !Sub ${OwnerTopic}*
 
-  # Detection reads resources with its caller's rights, so this role alone reads broadly: settings, never data.
+  # Detection reads resources with its caller's rights, so this role reads broadly: settings, never data.
   StartDetectionRole:
     Type: AWS::IAM::Role
     Properties:
@@ -807,6 +886,7 @@ Resources:
         - !Ref LogsPolicy
         - !Ref SweepPolicy
         - !Ref StopOperationsPolicy
+        - !Ref NoDataPolicy
         - !Sub arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess
       Policies:
         - PolicyName: own
@@ -839,54 +919,10 @@ Resources:
                 Resource:
                   - !Sub ${Bucket.Arn}/state/examined/*
                   - !Sub ${Bucket.Arn}/state/schemas/*
-              - Sid: NeverReadObjects
+              - Sid: NeverReadMessages
                 Effect: Deny
-                Action: [s3:GetObject, s3:GetObjectVersion, s3:GetObjectTorrent, s3:GetObjectVersionTorrent, s3:GetObjectVersionForReplication]
-                NotResource: !Sub ${Bucket.Arn}/*
-              - Sid: NeverReadData
-                Effect: Deny
-                Action:
-                  - athena:GetQueryResults*
-                  - codecommit:GetBlob
-                  - codecommit:GetFile
-                  - codecommit:GitPull
-                  - cognito-idp:AdminGetUser
-                  - cognito-idp:ListUsers*
-                  - dynamodb:BatchGetItem
-                  - dynamodb:GetItem
-                  - dynamodb:GetRecords
-                  - dynamodb:PartiQLSelect
-                  - dynamodb:Query
-                  - dynamodb:Scan
-                  - ec2:GetConsoleOutput
-                  - ec2:GetConsoleScreenshot
-                  - ec2:GetPasswordData
-                  - ecr:BatchGetImage
-                  - ecr:GetDownloadUrlForLayer
-                  - es:ESHttp*
-                  - kinesis:GetRecords
-                  - kinesis:SubscribeToShard
-                  - logs:FilterLogEvents
-                  - logs:GetLogEvents
-                  - logs:GetLogRecord
-                  - logs:GetQueryResults
-                  - logs:StartLiveTail
-                  - logs:StartQuery
-                  - logs:Unmask
-                  - rds:Download*
-                  - secretsmanager:BatchGetSecretValue
-                  - secretsmanager:GetSecretValue
-                  - sqs:ReceiveMessage
-                  - states:GetExecutionHistory
+                Action: sqs:ReceiveMessage
                 Resource: "*"
-              # Leaving kms:Decrypt out is not enough: the aws/ssm key lets every principal in the account decrypt.
-              - Sid: NeverDecryptParameters
-                Effect: Deny
-                Action: kms:Decrypt
-                Resource: "*"
-                Condition:
-                  StringLike:
-                    kms:ViaService: ssm.*
 
   DescribeDetectionRole:
     Type: AWS::IAM::Role
@@ -1248,6 +1284,215 @@ Resources:
       AlarmActions: [!Ref Topic]
       OKActions: [!Ref Topic]
 
+  # Rechecks: CloudTrail -> EventBridge -> RecheckQueue -> RecheckFunction.
+  RecheckRule:
+    Type: AWS::Events::Rule
+    Condition: Rechecks
+    Properties:
+      Description: Sends this account and Region's write calls and stacks' status changes to be rechecked.
+      EventPattern:
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail, CloudFormation Stack Status Change]
+        # anything-but never matches a field that is absent, as all of these are from a stack's event.
+        detail:
+          errorCode: [{exists: false}]
+          readOnly: [{exists: false}, false]
+          eventCategory: [{exists: false}, Management]
+          # A recheck's own detection is a write call too.
+          eventSource: [{exists: false}, {anything-but: [cloudformation.amazonaws.com, sts.amazonaws.com]}]
+          userIdentity:
+            invokedBy: [{exists: false}, {anything-but: [cloudformation.amazonaws.com]}]
+          # Frequent calls that name a stack's resources and change none of their settings.
+          eventName:
+            - exists: false
+            - anything-but: [
+                CreateLogStream, StartQuery, CreateGrant, RetireGrant, CreateNetworkInterface, DeleteNetworkInterface,
+                RunInstances, CreateFleet, RunTask, StartBuild, StartExecution, RegisterTargets, DeregisterTargets,
+                SubmitTaskStateChange, SubmitContainerStateChange, UpdateInstanceInformation, UpdateInstanceAssociationStatus,
+                PutInventory, PutComplianceItems, PutEvaluations, PutImage, InitiateLayerUpload, UploadLayerPart, CompleteLayerUpload]
+      Targets:
+        - {Id: queue, Arn: !GetAtt RecheckQueue.Arn, DeadLetterConfig: {Arn: !GetAtt RecheckDeadLetters.Arn}}
+
+  # A bus of its own, so that other accounts' events set off nobody else's rules.
+  RecheckBus:
+    Type: AWS::Events::EventBus
+    Condition: Rechecks
+    Properties:
+      Name: !Sub ["driftsweep-${Id}", {Id: !Select [2, !Split [/, !Ref AWS::StackId]]}]
+
+  RecheckBusPolicy:
+    Type: AWS::Events::EventBusPolicy
+    Condition: RechecksOrganization
+    Properties:
+      EventBusName: !Ref RecheckBus
+      StatementId: OrganizationForwards
+      Statement:
+        Effect: Allow
+        Principal: "*"
+        Action: events:PutEvents
+        Resource: !GetAtt RecheckBus.Arn
+        Condition:
+          StringEquals: {aws:PrincipalOrgID: !Ref OrganizationId}
+
+  # The senders have filtered the rest. Only AWS can give an event such a source.
+  ForwardedRule:
+    Type: AWS::Events::Rule
+    Condition: Rechecks
+    Properties:
+      Description: Sends forwarded events to be rechecked.
+      EventBusName: !Ref RecheckBus
+      EventPattern:
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail, CloudFormation Stack Status Change]
+      Targets:
+        - {Id: queue, Arn: !GetAtt RecheckQueue.Arn, DeadLetterConfig: {Arn: !GetAtt RecheckDeadLetters.Arn}}
+
+  # The delay lets a change show in reads, and a burst gather. The visibility is six timeouts and the window, as Lambda advises.
+  RecheckQueue:
+    Type: AWS::SQS::Queue
+    Condition: Rechecks
+    Properties:
+      SqsManagedSseEnabled: true
+      DelaySeconds: 15
+      VisibilityTimeout: 1090
+      MessageRetentionPeriod: 86400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt RecheckDeadLetters.Arn, maxReceiveCount: 3}
+
+  # Its events still have their requests, so it keeps them only for as long as a weekend needs.
+  RecheckDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: Rechecks
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+
+  RecheckQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: Rechecks
+    Properties:
+      Queues: [!Ref RecheckQueue, !Ref RecheckDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: [!GetAtt RecheckQueue.Arn, !GetAtt RecheckDeadLetters.Arn]
+            Condition:
+              ArnEquals: {aws:SourceArn: [!GetAtt RecheckRule.Arn, !GetAtt ForwardedRule.Arn]}
+
+  RecheckFunction:
+    Type: AWS::Serverless::Function
+    Condition: Rechecks
+    Metadata:
+      BuildMethod: go1.x
+    Properties:
+      Description: Checks the resources that CloudTrail's events name.
+      CodeUri: functions/recheck
+      Role: !GetAtt RecheckRole.Arn
+      MemorySize: !Ref FunctionMemory
+      Timeout: 180
+      # It waits for a deployment by sending itself messages, which Lambda would stop as a loop. It gives up by itself after an hour.
+      RecursiveLoop: Allow
+      Environment:
+        Variables:
+          REGIONS: !Ref Regions
+          STACKS: !Ref Stacks
+          STACK_SETS: !Ref StackSets
+          EXCLUDE: !Ref Exclude
+          TAGS: !Ref StackTags
+          ORGANIZATION: !Ref Organization
+          ORGANIZATIONAL_UNITS: !Ref OrganizationalUnits
+          ACCOUNTS: !Ref Accounts
+          DIRECT: !Ref Direct
+          SKIP_CHECKS: !Ref SkipChecks
+          TOPIC_ARN: !Ref Topic
+          OWNER_TOPIC_ARN: !Ref OwnerTopic
+          SECURITY_HUB: !Ref SecurityHub
+          RECHECK_SEVERITY: !Ref RecheckSeverity
+          QUEUE_URL: !Ref RecheckQueue
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt RecheckQueue.Arn
+            BatchSize: 1000
+            MaximumBatchingWindowInSeconds: 5
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            # Each takes a fixed share of every API's rate, so this bounds the whole.
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  RecheckRole:
+    Type: AWS::IAM::Role
+    Condition: Rechecks
+    Properties:
+      Path: /driftsweep/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref SweepPolicy
+        - !Ref TellPolicy
+        - !Ref NoDataPolicy
+        - !Sub arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: cloudformation:DetectStackResourceDrift
+                Resource: !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource:
+                  - !Sub ${Bucket.Arn}/state/examined/*
+                  - !Sub ${Bucket.Arn}/state/findings/*
+              - Effect: Allow
+                Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt RecheckQueue.Arn
+              - Sid: NeverReadMessages
+                Effect: Deny
+                Action: sqs:ReceiveMessage
+                NotResource: !GetAtt RecheckQueue.Arn
+
+  RecheckBacklogAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Rechecks
+    Properties:
+      AlarmDescription: !Sub "Rechecks are failing or over ten minutes behind, so changes may not be told until the next sweep. See the log group ${Logs}."
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt RecheckQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 600
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+      OKActions: [!Ref Topic]
+
+  RecheckDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Rechecks
+    Properties:
+      AlarmDescription: !Sub "An event could not be rechecked, and is left to the next sweep. See why in the log group ${Logs}, then purge the queue ${RecheckDeadLetters.QueueName}."
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt RecheckDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [!Ref Topic]
+      OKActions: [!Ref Topic]
+
   TopicParameter:
     Type: AWS::SSM::Parameter
     Properties:
@@ -1287,3 +1532,11 @@ Outputs:
   LogGroupName:
     Description: Log group of every function.
     Value: !Ref Logs
+  RecheckBusArn:
+    Condition: Rechecks
+    Description: Bus to give deploy/forward-events.yaml.
+    Value: !GetAtt RecheckBus.Arn
+  RecheckQueueArn:
+    Condition: Rechecks
+    Description: Queue of the events that wait for a recheck.
+    Value: !GetAtt RecheckQueue.Arn

@@ -69,8 +69,9 @@ class Renderer:
             "AWS::SNS::Topic": f"arn:aws:sns:{here}:{STACK}" if name == "Topic" else f"arn:aws:sns:{here}:{name}",
             "AWS::StepFunctions::StateMachine": f"arn:aws:states:{here}:stateMachine:{STACK}",
             "AWS::Lambda::Function": f"arn:aws:lambda:{here}:function:{name}",
-            "AWS::IAM::Role": f"arn:aws:iam::{self.account}:role{resource['Properties'].get('Path', '/')}{name}",
+            "AWS::IAM::Role": f"arn:aws:iam::{self.account}:role{resource.get('Properties', {}).get('Path', '/')}{name}",
             "AWS::IAM::ManagedPolicy": f"arn:aws:iam::{self.account}:policy/{name}",
+            "AWS::Events::EventBus": f"arn:aws:events:{here}:event-bus/{name}",
             "AWS::Events::Rule": f"arn:aws:events:{here}:rule/{name}",
             "AWS::KMS::Key": f"arn:aws:kms:{here}:key/{name}",
             "AWS::Logs::LogGroup": f"arn:aws:logs:{here}:log-group:{name}:*",
@@ -125,7 +126,7 @@ class Renderer:
             resource["PhysicalId"] = self.reference(name)
         outputs = {
             name: self.evaluate(output["Value"])
-            for name, output in self.template["Outputs"].items()
+            for name, output in self.template.get("Outputs", {}).items()
             if "Condition" not in output or self.condition(output["Condition"])
         }
         documents = {name: resource["Properties"] for name, resource in rendered.items()}

@@ -20,6 +20,9 @@ type Check struct {
 	// Probes are harmless calls that show whether the check has its permissions. Nothing is called absent.
 	Probes func(ctx context.Context, aws cloud.Provider, account, region, absent string) []error
 
+	// Focuses means that the steps can keep to a Focus, and so take part in rechecks.
+	Focuses bool
+
 	// StackSet runs as a StackSet is planned. What it returns is stored, for OfStackSet.
 	StackSet func(ctx context.Context, env Env, name string, detail cloud.StackSetDetail) (any, error)
 	// Region goes through the stacks of one account and Region, while their detections run.

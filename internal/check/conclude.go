@@ -36,7 +36,11 @@ type Sweep struct {
 	Notes []drift.Note
 
 	excused map[[2]string]bool
+	upheld  []*drift.Finding
 }
+
+// Uphold keeps a recorded finding of detection's open, because the check still sees its change.
+func (s *Sweep) Uphold(f *drift.Finding) { s.upheld = append(s.upheld, f) }
 
 // Excuse sets aside one difference of a finding of detection's, which the check has shown to be no drift.
 func (s *Sweep) Excuse(f *drift.Finding, d drift.Difference, why string) {
@@ -115,6 +119,9 @@ func (r Runner) Conclude(ctx context.Context, h Harvest) (c Conclusion, done boo
 			return Conclusion{}, false, err
 		}
 		c.Notes, done = append(c.Notes, s.Notes...), done && !s.Postponed
+		for _, f := range s.upheld {
+			c.KeepOpen(f.StackID, drift.Gap{LogicalID: f.LogicalID})
+		}
 		for key := range s.excused {
 			Put(&c.excused, key, true)
 		}

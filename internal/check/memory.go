@@ -50,7 +50,7 @@ type Memory[T any] struct {
 // Recall loads a check's memory of an account and Region.
 func Recall[T any](ctx context.Context, env Env, check drift.Check, account, region string) (*Memory[T], error) {
 	place := account + "/" + region
-	m := &Memory[T]{store: env.Store, key: MemoryPrefix + place + "/" + string(check) + ".json"}
+	m := &Memory[T]{store: env.Store, key: ledgerKey(check, account, region)}
 	var err error
 	from := m.key
 	if m.loaded, m.version, err = store.Load[ledger[T]](ctx, env.Store, from); errors.Is(err, store.ErrNotFound) {
@@ -69,6 +69,26 @@ func Recall[T any](ctx context.Context, env Env, check drift.Check, account, reg
 	}
 	return m, nil
 }
+
+func ledgerKey(check drift.Check, account, region string) string {
+	return MemoryPrefix + account + "/" + region + "/" + string(check) + ".json"
+}
+
+// Read returns what a check remembers of each stack in an account and Region, by stack id.
+func Read[T any](ctx context.Context, s store.Store, check drift.Check, account, region string) (map[string]T, error) {
+	l, _, err := store.Load[ledger[T]](ctx, s, ledgerKey(check, account, region))
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	stacks := make(map[string]T, len(l.Stacks))
+	for id, known := range l.Stacks {
+		stacks[id] = known.Data
+	}
+	return stacks, nil
+}
+
+// Loaded returns the memory as it was stored, by stack id. The caller must not change it.
+func (m *Memory[T]) Loaded() map[string]Remembered[T] { return m.loaded.Stacks }
 
 // loadVersionOne reads the ledger that all checks shared in format version 1. Each takes the fields that its own
 // type names, and has a ledger of its own from its first save.
@@ -105,6 +125,11 @@ func (m *Memory[T]) Update(stackID string, data T) {
 	m.set(stackID, known, false)
 }
 
+// Sketch remembers what could be made of a stack that has no digest, such as one in mid-deployment. It has no stamp, so it never counts as current.
+func (m *Memory[T]) Sketch(s *Stack, data T) {
+	m.set(s.ID, Remembered[T]{ChangedAt: s.ChangedAt(), Data: data}, false)
+}
+
 func (m *Memory[T]) set(stackID string, value Remembered[T], digested bool) {
 	if digested {
 		value = m.after(value, m.Get(stackID))
@@ -134,7 +159,9 @@ func (m *Memory[T]) Save(ctx context.Context) error {
 			stored.Stacks = m.loaded.Stacks
 		}
 		for id, changed := range m.changes {
-			if earlier := stored.Stacks[id]; !earlier.ChangedAt.After(changed.ChangedAt) {
+			earlier := stored.Stacks[id]
+			outdone := changed.Stamp == "" && earlier.Stamp != "" && earlier.ChangedAt.Equal(changed.ChangedAt)
+			if !earlier.ChangedAt.After(changed.ChangedAt) && !outdone {
 				Put(&stored.Stacks, id, m.after(changed, earlier))
 			}
 		}

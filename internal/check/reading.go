@@ -24,6 +24,10 @@ type Source struct {
 	Imports  bool
 	// Resources lists the stack's resources. However many checks ask, AWS is asked once.
 	Resources func() ([]cloud.StackResource, error)
+
+	// With a focus, these stand in for what the Region's list would give.
+	exports map[string]string
+	nested  []*Stack
 }
 
 // RolledBack reports whether the stack's latest deployment was undone.
@@ -88,6 +92,11 @@ func (v *visit) read(ctx context.Context, s *Stack, readers []guest) error {
 		return err
 	}
 	source.Resources = sync.OnceValues(func() ([]cloud.StackResource, error) { return v.resources(ctx, source) })
+	if v.Focus != nil {
+		if err := v.surround(ctx, source); err != nil {
+			return err
+		}
+	}
 	for _, g := range readers {
 		if err := g.digest(ctx, source); err != nil {
 			return err

@@ -157,7 +157,7 @@ func (r Runner) Region(ctx context.Context, job Job, earlier Result, until time.
 
 // describe lists the Region's stacks and exports.
 func (v *visit) describe(ctx context.Context) error {
-	described, err := v.Cloud.Stacks(v.job.Account, v.job.Region).Describe(ctx)
+	described, err := v.list(ctx)
 	if err != nil {
 		v.undescribed, described = FailureOf(err), nil
 	}
@@ -171,7 +171,7 @@ func (v *visit) describe(ctx context.Context) error {
 			}
 		}
 	}
-	v.exportNames = v.Masker.Hash(slices.Sorted(maps.Keys(v.exports))...)
+	v.exportNames = v.hashOfNames(v.exports)
 	for _, s := range v.job.Subjects {
 		stack, listed := byID[s.Place.StackID]
 		failure := cmp.Or(v.undescribed, v.result.Failures[s.Place.StackID])
@@ -185,6 +185,10 @@ func (v *visit) describe(ctx context.Context) error {
 		v.stacks = append(v.stacks, &Stack{Stack: byID[id], Subject: Subject{Place: drift.PlaceOf(id)}, failure: v.result.Failures[id], read: make(chan struct{})})
 	}
 	return err
+}
+
+func (e Env) hashOfNames(exports map[string]string) string {
+	return e.Masker.Hash(slices.Sorted(maps.Keys(exports))...)
 }
 
 // host reads the stacks while the checks judge those that have been read, since each API has a budget of its own.

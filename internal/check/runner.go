@@ -21,6 +21,9 @@ type Env struct {
 	Skip   drift.SkippedChecks
 	// WorkPrefix, such as "work/<sweep>/", is where files for this sweep only are kept.
 	WorkPrefix string
+	// Whole means that a stack which is not in scope is in no sweep's. Focus is nil unless this is a recheck.
+	Whole bool
+	Focus *Focus
 }
 
 // Hashing identifies how remembered hashes were made. Change its version with anything that changes

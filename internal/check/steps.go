@@ -138,11 +138,11 @@ func (m *Memory[T]) stamp(s *Stack) string {
 
 func (m *Memory[T]) needsReading(s *Stack) bool {
 	known, digested := m.get(s.ID)
-	return known.Stamp != m.stamp(s) || !digested && m.steps.Stale != nil && m.steps.Stale(m.r, s, known.Data)
+	return known.Stamp != m.stamp(s) || !digested && (m.r.Focus == nil || m.r.Focus.Renews(s.ID)) && m.steps.Stale != nil && m.steps.Stale(m.r, s, known.Data)
 }
 
 func (m *Memory[T]) digest(ctx context.Context, source *Source) error {
-	data, err := m.steps.Digest(ctx, m.r, source)
+	data, err := m.steps.Digest(ctx, m.r.around(source), source)
 	if err == nil {
 		m.set(source.ID, Remembered[T]{Stamp: m.stamp(source.Stack), Hashing: m.r.Hashing(), ChangedAt: source.ChangedAt(), Data: data}, true)
 	}
@@ -152,7 +152,7 @@ func (m *Memory[T]) digest(ctx context.Context, source *Source) error {
 // Departed returns what is remembered of the stacks that no longer exist. It looks only at what was loaded, so a younger
 // stack that an overlapping sweep has recorded since is safe. A listing that lacks one of the sweep's own stacks is not believed.
 func (m *Memory[T]) Departed() (departed map[string]Remembered[T]) {
-	listed, believed := map[string]bool{}, m.r.Undescribed == Failure{}
+	listed, believed := map[string]bool{}, m.r.Undescribed == Failure{} && m.r.Focus == nil
 	for _, s := range m.r.Stacks {
 		listed[s.ID], believed = true, believed && s.ID != ""
 	}

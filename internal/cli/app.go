@@ -52,7 +52,7 @@ Exit codes: 0 nothing found, 1 findings, 2 could not run, 3 something could not 
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Check from this machine:", []*cobra.Command{a.demoCommand(), a.scanCommand(), a.inspectCommand()}},
+		{"Check from this machine:", []*cobra.Command{a.demoCommand(), a.scanCommand(), a.recheckCommand(), a.inspectCommand()}},
 		{"Work with the deployed sweeper:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.reportCommand(), a.evidenceCommand(), a.stopCommand(), a.doctorCommand()}},
 		{"Choose what is reported:", []*cobra.Command{a.ignoreCommand(), a.configCommand()}},
 	} {

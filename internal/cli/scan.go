@@ -54,13 +54,7 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
   driftsweep scan --org --region all --format html > drift.html`,
 		Args: cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			// An unset shell variable must not quietly turn into the caller's own account, or into no message.
-			for _, name := range []string{"region", "account", "ou", "role", "topic", "owner-topic", "config", "profile", "deployment", "app"} {
-				if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
-					return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
-				}
-			}
-			return checkGateFlags(cmd)
+			return cmp.Or(refuseEmpty(cmd, "region", "account", "ou", "role", "topic", "owner-topic", "config", "profile", "deployment", "app"), checkGateFlags(cmd))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.scan(cmd.Context(), &f) },
 	}
@@ -94,6 +88,16 @@ Ctrl-C stops the operations that the scan started and prints what it has.`,
 	choices(cmd, "notify", drift.NotifyModes()...)
 	choices(cmd, "skip-check", all.Checks.Names()...)
 	return cmd
+}
+
+// refuseEmpty keeps an unset shell variable from quietly turning into the caller's own account, or into no message.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
+			return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 // resolve checks the flags and lays them over the config file.

@@ -46,6 +46,8 @@ func (a Account) Active() bool { return a.State == "ACTIVE" || a.State == "" }
 type Lookups interface {
 	// Template returns a stack's template after transforms, as JSON or YAML.
 	Template(ctx context.Context, stackID string) (string, error)
+	// Exports returns the exported values by name.
+	Exports(ctx context.Context) (map[string]string, error)
 	// Importers names the stacks that import an export.
 	Importers(ctx context.Context, export string) ([]string, error)
 	// Parameters reads Parameter Store entries without decrypting them. Selectors are names or

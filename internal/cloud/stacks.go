@@ -20,6 +20,8 @@ type Stacks interface {
 	// Detect starts a detection and returns its id.
 	Detect(ctx context.Context, stackID string) (string, error)
 	Detection(ctx context.Context, detectionID string) (Detection, error)
+	// DetectResource checks one resource, and waits for the answer. The error's cause is Unsupported if detection leaves its type out.
+	DetectResource(ctx context.Context, stackID, logicalID string) (drift.Resource, error)
 	// Drifts returns the latest result for each resource, whichever detection produced it.
 	Drifts(ctx context.Context, stackID string) ([]drift.Resource, error)
 }

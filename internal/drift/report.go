@@ -18,6 +18,8 @@ type Report struct {
 	// Suppressed holds only the differences that were set aside, so an id can be in Findings too.
 	Suppressed []Finding `json:"suppressed"`
 	Resolved   []Finding `json:"resolved"`
+	// ResolvedByRechecks holds those whose end a recheck has told since the last whole sweep. They are history, and no news.
+	ResolvedByRechecks []Finding `json:"resolvedByRechecks,omitempty"`
 	// Groups puts every finding in exactly one group.
 	Groups []Group `json:"groups"`
 	Notes  []Note  `json:"notes"`
@@ -47,6 +49,8 @@ type Sweep struct {
 	Baseline bool `json:"baseline"`
 	// Narrowed marks a sweep of less than the usual scope, or one that was stopped. It says nothing of the rest.
 	Narrowed bool `json:"narrowed,omitempty"`
+	// Recheck marks a check of only the resources that some events named. It is narrowed too, and is never stored.
+	Recheck bool `json:"recheck,omitempty"`
 	// FirstResults lists the kinds of finding that this sweep is the first to look for, whose findings need not be recent.
 	FirstResults []Kind `json:"firstResults,omitempty"`
 	// Name is the deployment's stack name; a sweep from the CLI has none.
@@ -114,9 +118,9 @@ type Target struct {
 	CheckedAt time.Time `json:"checkedAt"`
 	Depth     Depth     `json:"depth"`
 	// Unreadable is what should have been read and was not. NotCovered is what is left out by design.
-	Unreadable []Gap `json:"unreadable"`
-	NotCovered []Gap `json:"notCovered"`
-	InDepth InDepth `json:"inDepth,omitzero"`
+	Unreadable []Gap   `json:"unreadable"`
+	NotCovered []Gap   `json:"notCovered"`
+	InDepth    InDepth `json:"inDepth,omitzero"`
 	// OtherOwners had stacks in an account, Region or StackSet that could not be listed.
 	OtherOwners []string `json:"otherOwners,omitempty"`
 }

@@ -141,8 +141,13 @@ func (s *Server) detectResourceDrift(r *request) (any, *Fault) {
 	}
 	id := r.form.Get("LogicalResourceId")
 	resource := stack.Resource(id)
-	if resource == nil || resource.Unsupported {
-		return nil, invalid("Drift detection cannot be performed on resource [%s]", id)
+	switch status := stack.status(r.now); {
+	case !s.canDetect(status):
+		return nil, invalid("Drift detection cannot be performed on stack [%s] while it is in [%s] state", stack.ID(), status)
+	case resource == nil:
+		return nil, invalid("Resource %s does not exist for stack %s", id, stack.ID())
+	case resource.Unsupported:
+		return nil, invalid("Drift detection is not supported for ResourceType %s", resource.Type)
 	}
 	stack.settle(r.now)
 	row := (&Stack{Resources: []*Resource{resource}}).inspect(r.now, s.refusals(r.Call))[0]

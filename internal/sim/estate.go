@@ -24,6 +24,8 @@ type Estate struct {
 	StackSets  []*StackSet
 	Parameters []*Parameter
 	Events     []Event
+	Trails     []Trail
+	Rules      []Rule
 	Topics     []*Topic
 	Buckets    []string
 	// Schemas holds registry schemas by type. Any other AWS type has one that names only an identifier.

@@ -24,6 +24,8 @@ type Options struct {
 	HandlerMay func(Call) bool
 	// OnPublish is told of each message that a topic accepts. It must not use the Server.
 	OnPublish func(Publication)
+	// OnMessage is told of each message that is sent to a queue. It must not use the Server.
+	OnMessage func(body string, delay time.Duration)
 	// S3 and StepFunctions replace the built-in services, for instance with a proxy to another emulator.
 	S3, StepFunctions http.Handler
 	// SecurityHub answers for a service that is not built in.

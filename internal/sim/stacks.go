@@ -182,3 +182,20 @@ func (s *Server) listImports(r *request) (any, *Fault) {
 		NextToken string   `xml:",omitempty"`
 	}{convert(importers, func(stack *Stack) string { return stack.Name }), next}, fault
 }
+
+func (s *Server) listExports(r *request) (any, *Fault) {
+	type export struct{ Name, Value string }
+	var all []export
+	for _, stack := range s.stacksOf(r) {
+		for _, output := range stack.Outputs {
+			if output.Export != "" && stack.status(r.now) != "DELETE_COMPLETE" {
+				all = append(all, export{output.Export, output.Value})
+			}
+		}
+	}
+	exports, next, fault := page(s, r, all, 100)
+	return struct {
+		Exports   []export `xml:"Exports>member"`
+		NextToken string   `xml:",omitempty"`
+	}{exports, next}, fault
+}

@@ -47,6 +47,9 @@ type jsonInput struct {
 	Identifier       string
 	PatchDocument    string
 	QueueURL         string
+	MessageBody      string
+	DelaySeconds     int
+	TargetARN        string
 	KeyID            string
 	Attributes       map[string]string
 }

@@ -80,7 +80,7 @@ func (r *Record) AcknowledgeFindings(ctx context.Context, deliveries []Delivery)
 		})
 		each(d.Report.Resolved, func(e *entry, f *drift.Finding) {
 			if e.Finding.ResolvedAt.Equal(f.ResolvedAt) {
-				e.Told[key] = &told{SeenAt: f.ResolvedAt, Resolved: true}
+				e.Told[key] = &told{SeenAt: f.ResolvedAt, Resolved: true, ChangedBy: cmp.Or(e.Told[key], &told{}).ChangedBy}
 			}
 		})
 	}

@@ -29,6 +29,8 @@ type Observation struct {
 	Everywhere bool
 	// Owned means that the targets name their owners. Otherwise the record keeps those that it knows, and returns none.
 	Owned bool
+	// Recheck means that all of a resource was read at one time.
+	Recheck bool
 	// Compare first tells the reader Recorded of every open finding. It is for a record that is not kept.
 	Compare bool
 	// Judge says what is known about a recorded finding that was not found again. It is called from one goroutine at a time.
@@ -116,6 +118,11 @@ func (r *Record) observe(p *part, o *Observation, s *sighting) {
 	seen := make(map[string]bool, len(s.findings))
 	for _, f := range s.findings {
 		seen[f.ID] = true
+	}
+	for _, f := range s.findings {
+		if !o.Recheck && p.detectedSince(f, seen) {
+			continue
+		}
 		p.see(f, cmp.Or(p.Stacks[f.StackID], r.index.Checked[drift.StackKey(f.StackID)]))
 	}
 	p.noteOwners(o, s)
@@ -155,6 +162,20 @@ func (p *part) tellRecorded() {
 		e.Told[Recorded] = held
 	}
 }
+
+// detectedSince reports whether a new finding of a live check may be a change that a recheck has found by detection.
+// A sweep's detection can come before a change and its other reads after it, and one change must stay one finding.
+func (p *part) detectedSince(f *drift.Finding, seen map[string]bool) bool {
+	if own := p.Findings[f.ID]; !drift.Check(f.Kind).Live() || own != nil && !own.resolved() {
+		return false
+	}
+	id := drift.NewFinding(f.Place, drift.Modified, f.LogicalID).ID
+	e := p.Findings[id]
+	return e != nil && !seen[id] && (e.Finding.LastSeen.After(f.LastSeen) || e.Finding.ResolvedAt.After(f.LastSeen) && e.Finding.Reason == EndedInRecheck)
+}
+
+// EndedInRecheck is the reason that a recheck gives for a finding's end. It is stored, and sweeps go by it.
+const EndedInRecheck = "rechecked and no longer found"
 
 // see takes in a finding whose stack was last fully checked at the given time.
 func (p *part) see(f *drift.Finding, checked time.Time) {

@@ -132,6 +132,18 @@ func (m Memory) Resolved() (resolved []drift.Finding) {
 	return resolved
 }
 
+// HeardEnd lists the findings that a recheck resolved after a time, and whose end the reader has already heard of.
+func (m Memory) HeardEnd(after time.Time) (resolved []drift.Finding) {
+	for _, e := range m.record.entries() {
+		if t := e.Told[m.key]; t != nil && t.Resolved && e.Finding.Reason == EndedInRecheck && e.Finding.ResolvedAt.After(after) {
+			f := e.view()
+			f.ChangedBy = t.ChangedBy
+			resolved = append(resolved, f)
+		}
+	}
+	return resolved
+}
+
 // series names the sweeps that share a weekly digest: an account's whole ones, or those with the same narrow scope.
 func series(sweep drift.Sweep) string {
 	if !sweep.Narrowed {

@@ -92,6 +92,10 @@ func (e *Engine) Announce(ctx context.Context, report *drift.Report) error {
 		recordErr = record.Acknowledge(ctx, slices.DeleteFunc(deliveries, func(d state.Delivery) bool { return d.Report == nil }), kinds)
 	}
 	failed := complain(ctx, report.Sweep, destinations, errs)
+	// A deployment tries again with the same report, and its turn lasts until then.
+	if _, complained := failed.(ComplainedError); recordErr == nil && (failed == nil || complained) || s.Settings.Name == "" { //nolint:errorlint // It is never wrapped.
+		s.haveTold(ctx)
+	}
 	if recordErr == nil {
 		return failed
 	}

@@ -156,6 +156,7 @@ func (s *session) openRecord(ctx context.Context) (*state.Record, error) {
 func (s *session) checks() check.Runner {
 	return check.Runner{Checks: all.Checks, Env: check.Env{
 		Cloud: s.Cloud, Store: s.Store, Masker: s.masker(), Clock: s.Clock, Skip: s.Settings.SkipChecks, WorkPrefix: workKey(s.ID, ""),
+		Whole: !s.narrowed(),
 	}}
 }
 

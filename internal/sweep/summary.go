@@ -45,6 +45,8 @@ func (e *Engine) Summarize(ctx context.Context, id string, until time.Time) (*dr
 	if done, err := h.conclude(ctx); !done {
 		return nil, err
 	}
+	h.keepRoster(ctx)
+	h.holdRechecks(ctx)
 	report, err := h.report(ctx)
 	if report == nil {
 		return nil, err
@@ -106,7 +108,12 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	r.Sweep.FinishedAt = h.Clock.Now()
 	compose.Finish(r, h.plan.Names)
 	h.weigh(r, memory)
-	return r, errors.Join(err, h.addTrend(ctx, r))
+	err = errors.Join(err, h.addTrend(ctx, r))
+	if n := len(r.Trend); n > 1 {
+		// A recheck can have been looking, and not yet telling, when the last sweep finished.
+		r.ResolvedByRechecks = memory.HeardEnd(r.Trend[n-2].FinishedAt.Add(-holdFor))
+	}
+	return r, err
 }
 
 // remember merges the sweep into the record. What of that is unreadable is left alone, and its findings are new.

@@ -172,7 +172,7 @@ func TestDoctorTriesEveryCallThatTheCheckMakes(t *testing.T) {
 		stack.Resource("Record").Expected = strings.Replace(record, `"HostedZoneId":"Z1"`, `"HostedZoneName":"example.com."`, 1)
 		stack.Resource("Role").Live = `{"ManagedPolicyArns":["` + admin + `"]}`
 		w.settings.SkipChecks = append(w.settings.SkipChecks, "attribution")
-		w.want("app/Role ADD /ManagedPolicyArns critical")
+		w.night()
 		swept := w.server.Usage()
 		access.Check.Probes(w.Context(), w.engine().Cloud, home, region, "absent")
 		for action, usage := range swept {

@@ -25,6 +25,8 @@ type audit struct {
 	stacks  []*stack
 	index   index
 	began   time.Time
+	// services is nil in a sweep.
+	services []string
 
 	mu      sync.Mutex
 	reached []*verdict
@@ -42,16 +44,19 @@ type verdict struct {
 	err     error
 }
 
-func newAudit(ctx context.Context, env check.Env, where drift.Place, global bool, stacks []*stack, alone bool) *audit {
+func newAudit(ctx context.Context, env check.Env, where drift.Place, global bool, stacks []*stack) *audit {
 	a := &audit{
 		Env: env, where: where, global: global, stacks: stacks, began: env.Clock.Now(),
-		live: newLive(ctx, env.Cloud.Access(where.Account, where.Region), where.Account, alone), watched: newWatched(ctx, env, where, global),
+		live: newLive(ctx, env.Cloud.Access(where.Account, where.Region), where.Account), watched: newWatched(ctx, env, where, global),
 	}
+	a.services = a.servicesInFocus()
 	a.index = indexOf(stacks, a.concerns, a.live.rename)
 	return a
 }
 
-func (a *audit) concerns(resourceType string) bool { return isGlobal(resourceType) == a.global }
+func (a *audit) concerns(resourceType string) bool {
+	return isGlobal(resourceType) == a.global && (a.Focus == nil || slices.Contains(a.services, serviceOf(resourceType)))
+}
 
 // stacksAtOnce keeps the slowest of the APIs busy, each of which is paced by itself.
 const stacksAtOnce = 16
@@ -60,7 +65,7 @@ const stacksAtOnce = 16
 // The stacks that it did not finish leave the scope, and are returned.
 func (a *audit) read(late func() bool) (left []*stack) {
 	byStack := map[*stack][]func() (*verdict, error){}
-	for _, s := range a.index.wanted() {
+	for _, s := range a.inFocus() {
 		look := parallel.Once(func() (*verdict, error) { return a.look(s) })
 		for _, from := range s.sources() {
 			byStack[from.stack] = append(byStack[from.stack], look)
@@ -105,7 +110,7 @@ func (a *audit) compare(v *verdict, x index) {
 	}
 	c.run()
 	v.pins = c.pins
-	v.changes = slices.DeleteFunc(c.changes, func(c change) bool { return c.at.slot == members && x.answersForUser(encode(c.actual)) })
+	v.changes = slices.DeleteFunc(c.changes, func(c change) bool { return c.at.slot == members && x.answersForUser(encode(c.actual), a.Focus) })
 }
 
 func (a *audit) suspects() []*verdict {
@@ -177,6 +182,9 @@ func (a *audit) report(out *check.Outcome) (h held) {
 				out.Failed(from.stack.place, gap, unread, failure)
 			}
 		}
+	}
+	for _, c := range changes {
+		check.Put(&h.Deployed, drift.NewFinding(c.on.stack.place, drift.UndeclaredAccess, c.on.LogicalID).ID, c.on.UpdatedAt)
 	}
 	h.Findings = findingsOf(a.Masker, changes, a.live.brings)
 	for i := range h.Findings {

@@ -3,6 +3,7 @@ package access_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"driftsweep/internal/sim"
 )
@@ -215,4 +216,36 @@ func TestWhatDetectionReportsIsNotReportedAgain(t *testing.T) {
 			w.want("app/" + id + " deleted")
 		})
 	}
+}
+
+func TestWhatDetectionSeesOnlyLaterStaysOneFinding(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		r := application(w).Resource("Role")
+		r.Expected, r.Live = `{"ManagedPolicyArns":["`+viewer+`"]}`, `{"ManagedPolicyArns":["`+admin+`","`+viewer+`"]}`
+		r.Unsupported = true
+		w.night()
+		r.Unsupported = false
+		if report := w.want("app/Role ADD /ManagedPolicyArns critical"); report.Counts.Known != 1 || len(report.Resolved) > 0 {
+			w.Errorf("got %+v", report.Counts)
+		}
+		r.Live = `{"ManagedPolicyArns":["` + admin + `","` + viewer + `"],"MaxSessionDuration":7200}`
+		r.Expected = with(r.Expected, `"MaxSessionDuration":3600`)
+		if f := w.want("app/Role ADD /ManagedPolicyArns critical", "app/Role modified").Findings[1]; len(f.Differences) != 1 {
+			w.Errorf("got %+v", f.Differences)
+		}
+	})
+}
+
+func TestWhatDetectionStopsSeeingStaysOpenUntilADeploymentExplainsThat(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		stack := application(w)
+		r := stack.Resource("Role")
+		r.Expected, r.Live = `{"ManagedPolicyArns":["`+viewer+`"]}`, `{"ManagedPolicyArns":["`+admin+`","`+viewer+`"]}`
+		w.want("app/Role modified")
+		// The template is remembered, so only detection takes this for what is declared.
+		r.Expected = r.Live
+		w.same("findings", []string{"app/Role modified"}, lines(w.night().Findings))
+		r.Expected, r.Live, r.UpdatedAt, stack.UpdatedAt = "", `{"ManagedPolicyArns":["`+admin+`"]}`, time.Now(), time.Now()
+		w.want("app/Role ADD /ManagedPolicyArns critical")
+	})
 }

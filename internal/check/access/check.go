@@ -17,6 +17,7 @@ var Check = check.Check{
 	Name:     name,
 	Kinds:    []check.Kind{{Name: drift.UndeclaredAccess, Title: title, Steps: nextSteps, Culprit: culprit}},
 	Probes:   probes,
+	Focuses:  true,
 	Region:   steps(judgeRegion),
 	Conclude: conclude,
 }
@@ -69,6 +70,7 @@ func probes(ctx context.Context, provider cloud.Provider, account, region, absen
 	aws, partition := provider.Access(account, region), drift.PartitionOf(region).Name
 	tries := []func() error{
 		func() error { return aws.ProbeIdentities(ctx) },
+		func() error { return second(aws.Identity(ctx, cloud.Role, absent)) },
 		func() error { return second(aws.SecurityGroups(ctx, "sg-00000000000000000")) },
 		func() error { return second(aws.BucketPolicy(ctx, absent)) },
 		func() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/check"
@@ -17,10 +18,15 @@ type held struct {
 	Findings []drift.Finding `json:"findings,omitempty"`
 	Absent   []absence       `json:"absent,omitempty"`
 	Shared   []share         `json:"shared,omitempty"`
+	// Deployed says, by finding id, when its resource was last deployed.
+	Deployed map[string]time.Time `json:"deployed,omitempty"`
 }
 
 func (h *held) add(other held) {
 	h.Findings, h.Absent, h.Shared = append(h.Findings, other.Findings...), append(h.Absent, other.Absent...), append(h.Shared, other.Shared...)
+	for id, at := range other.Deployed {
+		check.Put(&h.Deployed, id, at)
+	}
 }
 
 // absence is a resource whose holder was not found. Only detection can say that it was deleted: its id may be wrong.
@@ -32,7 +38,7 @@ type absence struct {
 	Owned bool `json:"owned,omitempty"`
 }
 
-func conclude(_ context.Context, s *check.Sweep) error {
+func conclude(ctx context.Context, s *check.Sweep) error {
 	var all held
 	read, waiting := map[string]bool{}, map[string]bool{}
 	for at, h := range check.Handovers[handover](s) {
@@ -61,8 +67,19 @@ func conclude(_ context.Context, s *check.Sweep) error {
 			s.NotCovered(a.Place, a.Gap)
 		}
 	}
+	open, err := openFindings(ctx, s.Env, all.Findings)
+	if err != nil {
+		return err
+	}
 	for _, f := range all.Findings {
-		s.Found(d.withoutReported(f), nil)
+		switch rest := d.withoutReported(f); {
+		case d.keepsEarlier(s, &f, open):
+			s.Found(&f, nil)
+		case rest != nil && len(d.about(&f.Place, f.LogicalID)) == 0:
+			s.Found(withoutOpenDetected(s, rest, open, all.Deployed[f.ID]), nil)
+		default:
+			s.Found(rest, nil)
+		}
 	}
 	setAsideShared(s, all.Shared)
 	return nil

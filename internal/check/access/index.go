@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
 )
@@ -154,11 +155,11 @@ func byHolder(a, b *subject) int {
 }
 
 // answersForUser reports whether a stack in scope has the user, whose memberships are then reported there.
-func (x index) answersForUser(name string) bool {
+func (x index) answersForUser(name string, focus *check.Focus) bool {
 	s := x.subjects[keyOf(drift.Holder{Type: cloud.User, ID: name})]
 	if s == nil {
 		return false
 	}
 	owner, owned := s.owner()
-	return owned && owner.stack.inScope
+	return owned && (owner.stack.inScope || focus != nil && focus.Swept(owner.stack.place.StackID))
 }

@@ -19,7 +19,7 @@ type live struct {
 	ctx     context.Context
 	aws     cloud.Access
 	account string
-	// alone means that only one holder is wanted, so nothing is read in bulk.
+	// alone means that few holders are wanted, so each is read by its id.
 	alone bool
 
 	identities func() (map[drift.Holder]cloud.Identity, error)
@@ -27,8 +27,8 @@ type live struct {
 	zones      sync.Map
 }
 
-func newLive(ctx context.Context, aws cloud.Access, account string, alone bool) *live {
-	l := &live{ctx: ctx, aws: aws, account: account, alone: alone}
+func newLive(ctx context.Context, aws cloud.Access, account string) *live {
+	l := &live{ctx: ctx, aws: aws, account: account}
 	l.identities = parallel.Once(func() (map[drift.Holder]cloud.Identity, error) {
 		list, err := aws.Identities(ctx)
 		byKey := make(map[drift.Holder]cloud.Identity, len(list))
@@ -62,7 +62,6 @@ var (
 // rename gives its id to a group or zone that a template names. If that fails, so does reading it.
 func (l *live) rename(h drift.Holder) drift.Holder {
 	switch {
-	case l.alone:
 	case h.Type == securityGroup && !strings.HasPrefix(h.ID, "sg-"):
 		if g, err := l.group(h.ID); err == nil {
 			h.ID = g.ID
@@ -121,7 +120,7 @@ func (l *live) identity(h drift.Holder) (cloud.Identity, error) {
 }
 
 func (l *live) group(id string) (cloud.SecurityGroup, error) {
-	if l.alone {
+	if l.alone && strings.HasPrefix(id, "sg-") {
 		list, err := l.aws.SecurityGroups(l.ctx, id)
 		if err == nil && len(list) != 1 {
 			err = errAbsent

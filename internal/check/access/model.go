@@ -49,6 +49,8 @@ type Declared struct {
 	Resources []Resource `json:"resources,omitempty"`
 	// Exports is a hash of the Region's export names, if an import may be why something is unknown.
 	Exports string `json:"exports,omitempty"`
+	// Unread names the services in which a stack that could not be read may grant. "" stands for every service.
+	Unread []string `json:"unread,omitempty"`
 }
 
 // Resource is a stack's resource that is a holder, grants something to one, or both.

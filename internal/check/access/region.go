@@ -135,7 +135,7 @@ func (v visit) cover(s *stack) {
 
 // audit runs one, and returns the stacks that it had no time for.
 func (v visit) audit(ctx context.Context, global bool, stacks []*stack) (left []*stack, err error) {
-	a := newAudit(ctx, v.Env, v.where, global, stacks, false)
+	a := newAudit(ctx, v.Env, v.where, global, stacks)
 	// The last quarter of the time is for confirming what was found.
 	stop := v.Until().Add(-v.Until().Sub(a.began) / 4)
 	left = a.read(func() bool { return !global && !v.Clock.Now().Before(stop) })
@@ -156,7 +156,7 @@ func (v visit) audit(ctx context.Context, global bool, stacks []*stack) (left []
 	}
 	found := a.report(v.Outcome)
 	check.Hand(v.Region, func(h *handover) { h.add(found) })
-	if !global && v.Undescribed == (check.Failure{}) && len(stacks) == len(v.Stacks) {
+	if !global && v.Focus == nil && v.Undescribed == (check.Failure{}) && len(stacks) == len(v.Stacks) {
 		a.watched.forgetUnless(a.index)
 	}
 	if err := a.watched.save(ctx); err != nil {

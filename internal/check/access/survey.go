@@ -42,7 +42,7 @@ func (a *audit) survey(ctx context.Context, until time.Time) (*survey, error) {
 		s.earlier[each.place.StackID], regions = each, append(regions, each.place.Region)
 	}
 	if a.global {
-		enabled, err := a.Cloud.EnabledRegions(ctx, a.where.Account)
+		enabled, err := a.otherRegions(ctx)
 		if regions = append(regions, enabled...); err != nil {
 			s.unlisted("the account's other Regions", check.FailureOf(err))
 		}
@@ -72,15 +72,19 @@ func (s *survey) visit(ctx context.Context, region string, until time.Time) (don
 			s.add(each, declared)
 		}
 		for _, each := range r.Stacks {
-			if !each.Settled() && each.Status != "REVIEW_IN_PROGRESS" && each.Status != "ROLLBACK_COMPLETE" || each.Failed() {
-				s.addUnsettled(ctx, r, each)
+			if each.ID != "" && (!each.Settled() && each.Status != "REVIEW_IN_PROGRESS" && each.Status != "ROLLBACK_COMPLETE" || each.Failed()) {
+				// A recheck goes by this.
+				m.Sketch(each, s.addUnsettled(ctx, r, each))
 			}
+		}
+		if r.Focus != nil {
+			s.addRemembered(r, m)
 		}
 		return nil
 	})
 	everyStack.Wants = func(*check.Region, *check.Stack) bool { return true }
 	runner := check.Runner{Env: s.audit.Env, Checks: check.List{{Name: name, Region: everyStack}}}
-	_, done, err = runner.Region(ctx, check.Job{Account: s.audit.where.Account, Region: region}, check.Result{}, until)
+	_, done, err = runner.Region(ctx, check.Job{Account: s.audit.where.Account, Region: region, Subjects: s.afresh(ctx, region)}, check.Result{}, until)
 	return done, err
 }
 
@@ -120,7 +124,7 @@ func (s *survey) keepEarlier(id string, before *stack) {
 }
 
 // addUnsettled reads a stack that the sweep does not remember: one that is being deployed, or is stuck, or failed to be read.
-func (s *survey) addUnsettled(ctx context.Context, r *check.Region, listed *check.Stack) {
+func (s *survey) addUnsettled(ctx context.Context, r *check.Region, listed *check.Stack) Declared {
 	services := []string{""}
 	resources, err := r.Cloud.Stacks(r.Account, r.Name).Resources(ctx, listed.ID)
 	if err == nil {
@@ -138,13 +142,14 @@ func (s *survey) addUnsettled(ctx context.Context, r *check.Region, listed *chec
 		}
 	}
 	if s.add(listed, declared); err == nil || cloud.Is(err, cloud.Gone) {
-		return
+		return declared
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, service := range services {
 		s.blind[service] = fmt.Errorf("stack %s in %s could not be read: %w", listed.Name, r.Name, err)
 	}
+	return Declared{Unread: services}
 }
 
 // grantedServices names the services in which these resources can grant to another stack's holder.

@@ -149,6 +149,7 @@ func (w *world) want(differences ...string) *drift.Report {
 	report := w.night()
 	w.same("findings", differences, lines(report.Findings))
 	w.same("gaps", nil, gaps(report))
+	w.wantRechecksToAgree(report)
 	return report
 }
 

@@ -10,6 +10,7 @@ import (
 	"driftsweep/internal/check/dependents"
 	"driftsweep/internal/check/detection"
 	"driftsweep/internal/check/diverged"
+	"driftsweep/internal/check/index"
 	"driftsweep/internal/check/references"
 )
 
@@ -23,4 +24,5 @@ var Checks = check.List{
 	references.Check,
 	dependents.Check,
 	attribution.Check,
+	index.Check,
 }

@@ -15,16 +15,22 @@ func serviceOf(resourceType string) string {
 	return strings.ToLower(service)
 }
 
+// globalServices says where each logs its events in the commercial partition.
+var globalServices = map[string]string{
+	"iam": "us-east-1", "cloudfront": "us-east-1", "route53": "us-east-1", "organizations": "us-east-1", "waf": "us-east-1",
+	"shield": "us-east-1", "budgets": "us-east-1", "ce": "us-east-1", "globalaccelerator": "us-west-2", "networkmanager": "us-west-2",
+}
+
+// Global reports whether resources of a type belong to no Region, so that their events do not say where their stacks are.
+func Global(resourceType string) bool { return globalServices[serviceOf(resourceType)] != "" }
+
 // trailOf finds where the resource's events are logged.
 func trailOf(f *drift.Finding, shared bool) trail {
 	t := trail{f.Account, f.Region}
 	partition := drift.PartitionOf(f.Region)
-	switch serviceOf(f.ResourceType) {
-	case "iam", "cloudfront", "route53", "organizations", "waf", "shield", "budgets", "ce":
-		t.region = partition.GlobalRegion
-	case "globalaccelerator", "networkmanager":
+	if logsIn, global := globalServices[serviceOf(f.ResourceType)]; global {
 		if t.region = partition.GlobalRegion; partition.Name == "aws" {
-			t.region = "us-west-2"
+			t.region = logsIn
 		}
 	}
 	// A shared entry is changed in the account that owns it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/url"
 	"strings"
 
 	"driftsweep/internal/cloud"
@@ -55,7 +54,7 @@ func (s *search) record(best candidate, cutShort bool) {
 		case best.fit > unrelated:
 			f.ChangedBy = &drift.Attribution{
 				Principal: mask.Text(best.principal), Action: best.Name, Time: best.Time.UTC(),
-				Link: drift.ConsoleLink(s.region, "cloudtrailv2/home", "/events/"+url.PathEscape(best.ID)),
+				Link: eventLink(s.region, best.ID),
 			}
 		case cutShort:
 			f.ChangedByNote = "no likely event among the latest in CloudTrail; older ones were not read"
@@ -98,14 +97,9 @@ func (s *search) weigh(lookedUp string, event cloud.Event) candidate {
 	}
 	// Services reuse each other's names, but not each other's ARNs.
 	elsewhere := !strings.HasPrefix(lookedUp, "arn:") && !servesType(event.Source, f.ResourceType)
-	if event.ReadOnly || record.ReadOnly || record.ErrorCode != "" || record.byCloudFormation() || elsewhere {
+	if event.ReadOnly || record.ReadOnly || record.ErrorCode != "" || ByCloudFormation(record.UserIdentity.InvokedBy) || elsewhere {
 		return candidate{}
 	}
-	principal := cmp.Or(record.UserIdentity.ARN, event.Username, record.UserIdentity.InvokedBy, "an unknown principal")
+	principal := cmp.Or(record.UserIdentity.ARN, event.Username, record.UserIdentity.InvokedBy, unknownPrincipal)
 	return candidate{Event: event, principal: principal, fit: fit(f, s.culprit, event.Name)}
-}
-
-// byCloudFormation trusts only what AWS fills in. Callers choose their user agent and their session's name.
-func (r eventRecord) byCloudFormation() bool {
-	return strings.HasSuffix(r.UserIdentity.InvokedBy, "cloudformation.amazonaws.com")
 }

@@ -18,6 +18,7 @@ var Check = check.Check{
 	Name:     name,
 	Kinds:    []check.Kind{{Name: drift.UndeclaredChange, Title: title, Steps: nextSteps, Culprit: culprit}},
 	Probes:   probes,
+	Focuses:  true,
 	Region:   check.Steps[inventory]{Digest: digest, After: noteLetGo, Judge: judgeRegion},
 	Conclude: conclude,
 }

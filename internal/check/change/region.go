@@ -117,9 +117,7 @@ func (v *visit) begin(ctx context.Context, s *check.Stack, inv inventory) *look 
 	case err != nil:
 		v.Failed(s.Place, drift.Gap{}, albumLost, check.FailureOf(err))
 	default:
-		for i := range inv.Resources {
-			l.readings = append(l.readings, &reading{resource: &inv.Resources[i]})
-		}
+		v.choose(l)
 		if l.pending.Store(int32(l.count())); l.count() == 0 {
 			v.Covered(s.Place)
 		}
@@ -185,7 +183,7 @@ func (v *visit) confirm(ctx context.Context, enough int) {
 			}
 		}
 	}
-	latest, err := v.listAgain(ctx)
+	latest, err := v.listAgain(ctx, suspects)
 	var w writers
 	if err == nil {
 		w, err = v.writersSince(ctx, since, latest)
@@ -210,8 +208,12 @@ func (v *visit) confirm(ctx context.Context, enough int) {
 	})
 }
 
-func (v *visit) listAgain(ctx context.Context) (map[string]cloud.Stack, error) {
-	stacks, err := v.Cloud.Stacks(v.Account, v.Name).List(ctx)
+func (v *visit) listAgain(ctx context.Context, suspects []*look) (map[string]cloud.Stack, error) {
+	list := v.Cloud.Stacks(v.Account, v.Name).List
+	if v.Focus != nil {
+		list = func(ctx context.Context) ([]cloud.Stack, error) { return v.describeAgain(ctx, suspects) }
+	}
+	stacks, err := list(ctx)
 	latest := make(map[string]cloud.Stack, len(stacks))
 	for _, s := range stacks {
 		latest[s.ID] = s

@@ -132,6 +132,12 @@ func (v *visit) writersSince(ctx context.Context, since time.Time, latest map[st
 	for _, s := range v.Stacks {
 		known[s.ID] = s
 	}
+	for id := range v.memory.Loaded() {
+		// A recheck has described only a few stacks.
+		if _, described := latest[id]; !described && v.Focus != nil {
+			w.add(v.memory.Get(id).Data)
+		}
+	}
 	for id, now := range latest {
 		s := known[id]
 		if s == nil {

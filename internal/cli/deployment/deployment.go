@@ -27,8 +27,8 @@ var ErrNotDeployed = errors.New("driftsweep is not deployed")
 // Deployment is a deployed sweeper.
 type Deployment struct {
 	Name string
-	// Parameters are the stack's, by name.
-	Parameters map[string]string
+	// Parameters and Outputs are the stack's, by name.
+	Parameters, Outputs map[string]string
 	// Cloud assumes the deployment's member role in other accounts.
 	Cloud        *awscloud.Provider
 	Store        store.Store
@@ -60,7 +60,7 @@ func Find(ctx context.Context, config aws.Config, clk clock.Clock, name string) 
 			return nil, fmt.Errorf("the stack %q (%s) has no %s output: it is not a driftsweep deployment, or not a finished one", name, stack.Status, key)
 		}
 	}
-	d := &Deployment{Name: stack.Name, Parameters: map[string]string{}, Store: s3store.New(config, outputs["BucketName"], "")}
+	d := &Deployment{Name: stack.Name, Parameters: map[string]string{}, Outputs: outputs, Store: s3store.New(config, outputs["BucketName"], "")}
 	for _, parameter := range stack.Parameters {
 		d.Parameters[parameter.Key] = parameter.Value
 	}

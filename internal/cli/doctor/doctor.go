@@ -63,6 +63,7 @@ func (d *Doctor) Run(ctx context.Context) []Result {
 	batches, last := d.checkConcurrency(ctx), d.checkLastSweep(ctx)
 	d.checkDeadline(last, batches)
 	d.checkMemberRoles(ctx, last)
+	d.checkRecheck(ctx, last)
 	owners := d.checkOwners(ctx, last)
 	if d.Notify {
 		d.sendTest(ctx)

@@ -78,6 +78,8 @@ func causeOf(code, message string) cloud.Cause {
 			return cloud.NoSuchOperation
 		case missing && strings.HasPrefix(message, "Stack"), strings.Contains(message, "[DELETE_COMPLETE]"):
 			return cloud.Gone
+		case strings.Contains(message, "is not supported for ResourceType"):
+			return cloud.Unsupported
 		case strings.Contains(message, "already in progress"), strings.Contains(message, "_IN_PROGRESS"):
 			return cloud.Busy
 		}

@@ -26,6 +26,21 @@ func (l lookups) Template(ctx context.Context, stackID string) (string, error) {
 	return aws.ToString(out.TemplateBody), nil
 }
 
+func (l lookups) Exports(ctx context.Context) (map[string]string, error) {
+	pages := cloudformation.NewListExportsPaginator(l.cloudFormation(), &cloudformation.ListExportsInput{})
+	pairs, err := all(ctx, pages, func(out *cloudformation.ListExportsOutput) (pairs [][2]string) {
+		for _, export := range out.Exports {
+			pairs = append(pairs, [2]string{aws.ToString(export.Name), aws.ToString(export.Value)})
+		}
+		return pairs
+	})
+	exports := make(map[string]string, len(pairs))
+	for _, pair := range pairs {
+		exports[pair[0]] = pair[1]
+	}
+	return exports, err
+}
+
 func (l lookups) Importers(ctx context.Context, export string) ([]string, error) {
 	pages := cloudformation.NewListImportsPaginator(l.cloudFormation(), &cloudformation.ListImportsInput{ExportName: &export})
 	names, err := all(ctx, pages, func(out *cloudformation.ListImportsOutput) []string { return out.Imports })

@@ -50,6 +50,8 @@ func callsPerSecond(serviceID, operation, region string) rate.Limit {
 		}
 	}
 	switch serviceID + ":" + operation {
+	case "CloudFormation:DetectStackResourceDrift":
+		return 3
 	case "Lambda:GetPolicy":
 		return 10
 	case "Lambda:GetFunctionUrlConfig":
@@ -88,6 +90,9 @@ func (e endpoint) pacer(serviceID, operation string) *pacer {
 		// AWS does not document a burst allowance, so ask for very little.
 		const burst = 2
 		ceiling := callsPerSecond(serviceID, operation, e.region)
+		if ceiling != rate.Inf {
+			ceiling *= rate.Limit(p.share)
+		}
 		p.pacers[key] = &pacer{ceiling: ceiling, limiter: rate.NewLimiter(ceiling, burst)}
 	}
 	return p.pacers[key]

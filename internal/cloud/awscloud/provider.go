@@ -23,6 +23,8 @@ type Provider struct {
 	role   string
 	clock  clock.Clock
 	home   kept[string]
+	// share is the part of each API's pace that this Provider may take.
+	share float64
 
 	mu       sync.Mutex
 	sessions map[string]kept[aws.Credentials]
@@ -39,10 +41,13 @@ func New(config aws.Config, role string, clk clock.Clock) *Provider {
 	// Each client copies an HTTP client whose type it knows, and the copies would open more connections than a Lambda function may hold.
 	config.HTTPClient = struct{ aws.HTTPClient }{config.HTTPClient}
 	return &Provider{
-		config: config, role: cmp.Or(role, DefaultRole), clock: clk, home: keep[string](),
+		config: config, role: cmp.Or(role, DefaultRole), clock: clk, home: keep[string](), share: 1,
 		sessions: map[string]kept[aws.Credentials]{}, pacers: map[pacerKey]*pacer{},
 	}
 }
+
+// Limit keeps the Provider to a part of the usual pace. It must come before the first call.
+func (p *Provider) Limit(share float64) { p.share = share }
 
 // Stacks implements cloud.Provider.
 func (p *Provider) Stacks(accountID, region string) cloud.Stacks {

@@ -128,16 +128,28 @@ func (s stacks) Detection(ctx context.Context, detectionID string) (cloud.Detect
 func (s stacks) Drifts(ctx context.Context, stackID string) ([]drift.Resource, error) {
 	pages := cloudformation.NewDescribeStackResourceDriftsPaginator(s.client, &cloudformation.DescribeStackResourceDriftsInput{StackName: &stackID, MaxResults: aws.Int32(largestPage)})
 	return all(ctx, pages, func(out *cloudformation.DescribeStackResourceDriftsOutput) []drift.Resource {
-		return convert(out.StackResourceDrifts, func(x types.StackResourceDrift) drift.Resource {
-			return drift.Resource{
-				StackID: aws.ToString(x.StackId), LogicalID: aws.ToString(x.LogicalResourceId),
-				PhysicalID: aws.ToString(x.PhysicalResourceId), Type: aws.ToString(x.ResourceType),
-				Status: string(x.StackResourceDriftStatus), Reason: aws.ToString(x.DriftStatusReason),
-				Expected: aws.ToString(x.ExpectedProperties), Actual: aws.ToString(x.ActualProperties),
-				Differences: convert(x.PropertyDifferences, difference), CheckedAt: aws.ToTime(x.Timestamp),
-			}
-		})
+		return convert(out.StackResourceDrifts, resourceDrift)
 	})
+}
+
+func (s stacks) DetectResource(ctx context.Context, stackID, logicalID string) (drift.Resource, error) {
+	out, err := plain(s.client.DetectStackResourceDrift(ctx, &cloudformation.DetectStackResourceDriftInput{StackName: &stackID, LogicalResourceId: &logicalID}))
+	if err != nil {
+		return drift.Resource{}, err
+	} else if out.StackResourceDrift == nil {
+		return drift.Resource{}, noAnswer("cloudformation:DetectStackResourceDrift")
+	}
+	return resourceDrift(*out.StackResourceDrift), nil
+}
+
+func resourceDrift(x types.StackResourceDrift) drift.Resource {
+	return drift.Resource{
+		StackID: aws.ToString(x.StackId), LogicalID: aws.ToString(x.LogicalResourceId),
+		PhysicalID: aws.ToString(x.PhysicalResourceId), Type: aws.ToString(x.ResourceType),
+		Status: string(x.StackResourceDriftStatus), Reason: aws.ToString(x.DriftStatusReason),
+		Expected: aws.ToString(x.ExpectedProperties), Actual: aws.ToString(x.ActualProperties),
+		Differences: convert(x.PropertyDifferences, difference), CheckedAt: aws.ToTime(x.Timestamp),
+	}
 }
 
 func difference(d types.PropertyDifference) drift.Difference {

@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"check", "report/advice"},
 	{"check/"},
 	{"config/", "report/", "notify/", "testkit/"},
-	{"sweep", "report/evidence", "notify", "cli/progress", "lambda/handler"},
+	{"sweep", "sweep/", "report/evidence", "notify", "cli/progress", "lambda/handler"},
 	// The layers above are the core, which knows nothing of AWS.
 	{"cloud/awscloud", "state/store/s3store", "state/store/dirstore", "notify/slack", "notify/relay", "cli/deployment", "cli/doctor", "lambda/function"},
 	{"sim/"},

@@ -47,6 +47,7 @@ func (b *builder) shared(text string) string {
 }
 
 func (b *builder) addFindings(r *report, whole bool) {
+	r.Resolved = append(r.ByRechecks, r.Resolved...)
 	for i := range r.Resolved {
 		// A report can tell of an end that came before the period.
 		if s := &r.Resolved[i]; !s.ResolvedAt.Before(b.Request.From) {

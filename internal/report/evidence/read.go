@@ -39,6 +39,7 @@ type report struct {
 	Findings      []sighted   `json:"findings"`
 	Suppressed    []sighted   `json:"suppressed"`
 	Resolved      []sighted   `json:"resolved"`
+	ByRechecks    []sighted   `json:"resolvedByRechecks"`
 	Rules         drift.Rules `json:"rules"`
 	Trend         []struct{}  `json:"trend"`
 }

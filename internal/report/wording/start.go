@@ -59,6 +59,9 @@ func ignoreCommand(reference string, sweep *drift.Sweep) string {
 // Afterword says where the rest of the advice is, and what makes an ignore command count.
 func (s Sweep) Afterword() string {
 	text := "The whole report has the commands to revert or accept each finding."
+	if s.Recheck {
+		text = "The next sweep's report will have the commands to revert or accept each finding."
+	}
 	if s.Name != "" {
 		text += " Run driftsweep config pull before an ignore command, and driftsweep config push after it."
 	}

@@ -45,6 +45,7 @@ type Sweep struct {
 	Complete   bool             `json:"complete"`
 	Baseline   bool             `json:"baseline"`
 	Narrowed   bool             `json:"narrowed,omitempty"`
+	Recheck    bool             `json:"recheck,omitempty"`
 	Occasions  []drift.Occasion `json:"occasions"`
 	Location   string           `json:"location,omitempty"`
 	Link       string           `json:"link,omitempty"`
@@ -119,8 +120,9 @@ func (s Summary) Sections() []Section {
 func newSweep(s *drift.Sweep) Sweep {
 	return Sweep{
 		ID: name(s.ID), Name: name(s.Name), Account: name(s.Account), StartedAt: s.StartedAt, FinishedAt: s.FinishedAt,
-		Status: s.Status, Complete: s.Complete, Baseline: s.Baseline, Narrowed: s.Narrowed, Occasions: append([]drift.Occasion{}, s.Occasions...),
-		Location: sentence(s.Location), Link: Link(s.Link), Owner: name(s.Owner),
+		Status: s.Status, Complete: s.Complete, Baseline: s.Baseline, Narrowed: s.Narrowed, Recheck: s.Recheck,
+		Occasions: append([]drift.Occasion{}, s.Occasions...),
+		Location:  sentence(s.Location), Link: Link(s.Link), Owner: name(s.Owner),
 		Page: drift.PageLink{URL: Link(s.Page.URL), Until: s.Page.Until, AtMost: s.Page.AtMost},
 	}
 }

@@ -12,7 +12,9 @@ import (
 // headline gives the verdict in one ASCII line, the most important part first.
 func headline(r *drift.Report) string {
 	parts := []string{verdict(r)}
-	if r.Sweep.Narrowed {
+	if r.Sweep.Recheck {
+		parts = append(parts, "recheck")
+	} else if r.Sweep.Narrowed {
 		parts = append(parts, "narrowed sweep")
 	}
 	if slices.ContainsFunc(r.Notes, func(n drift.Note) bool { return n.Code == drift.NoteExpiring && n.Warning }) {
@@ -34,6 +36,8 @@ func verdict(r *drift.Report) string {
 		return Join("; ", "Incomplete: "+Number(c.Incomplete)+" of "+Count(checked, noun)+" not fully checked", resolved)
 	case checked == 0:
 		return Join("; ", "Nothing to check", resolved)
+	case r.Sweep.Recheck:
+		return Join("; ", "No drift detected in what was touched", resolved)
 	}
 	return Join("; ", "No drift detected in "+Count(checked, noun), resolved)
 }
@@ -89,7 +93,9 @@ func remarks(r *drift.Report) []string {
 	if r.Sweep.Baseline && remembers(&r.Sweep) {
 		found = append(found, "Baseline: this is the first sweep. Later ones report what is new, changed or resolved.")
 	}
-	if r.Sweep.Narrowed {
+	if r.Sweep.Recheck {
+		found = append(found, "Recheck: only the resources that recent calls named were checked. The next sweep covers the rest.")
+	} else if r.Sweep.Narrowed {
 		found = append(found, "Narrowed: this sweep covered only part of the usual scope, and leaves out what is open elsewhere.")
 	}
 	if kinds := distinct(r.Sweep.FirstResults, func(k drift.Kind) string { return string(k) }); len(kinds) > 0 {
@@ -101,7 +107,7 @@ func remarks(r *drift.Report) []string {
 	if slices.Contains(r.Sweep.Occasions, drift.OnCoverage) && !r.Sweep.Baseline {
 		found = append(found, coverageRemark(r))
 	}
-	if c := r.Counts; c.Findings+r.Sweep.Below.Findings == 0 && c.Incomplete > 0 && c.Clean > 0 {
+	if c := r.Counts; c.Findings+r.Sweep.Below.Findings == 0 && c.Incomplete > 0 && c.Clean > 0 && !r.Sweep.Recheck {
 		found = append(found, "No drift detected in the rest.")
 	}
 	return found
@@ -134,12 +140,14 @@ func totals(r *drift.Report, groups int) []Fact {
 		found = append(found, Fact{Label: "Findings", Text: size + " (" + Join("; ", severities, states) + ")"})
 	}
 	if r.Sweep.Below.Findings > 0 {
-		found = append(found, Fact{Label: "Not listed", Text: below(r.Sweep.Below) + ", which the whole report has"})
+		where := map[bool]string{false: ", which the whole report has", true: ", which the next sweep's report will have"}[r.Sweep.Recheck]
+		found = append(found, Fact{Label: "Not listed", Text: below(r.Sweep.Below) + where})
 	}
 	if r.Sweep.Owned && r.Sweep.Owner == "" && c.Findings > 0 {
 		found = append(found, Fact{Label: "Owners", Text: findingsByOwner(r.Findings)})
 	}
-	if c.Targets > 0 {
+	// A recheck covers resources, and says nothing of their stacks.
+	if c.Targets > 0 && !r.Sweep.Recheck {
 		statuses := Join(", ", tally(c.Drifted, "drifted"), tally(c.Clean, "clean"), tally(c.Partial, "partly checked"),
 			tally(c.Unchecked, "not checked"), tally(c.Skipped, "skipped"))
 		found = append(found, Fact{Label: "Coverage", Text: Count(c.Targets, reportNoun(r)) + " (" + statuses + ")"})
@@ -167,7 +175,7 @@ func (s Sweep) Stamp() string {
 	if s.ID == inspection {
 		return ""
 	}
-	stamp := Join(" of ", "Sweep "+s.ID, s.Name)
+	stamp := Join(" of ", map[bool]string{false: "Sweep ", true: "Recheck "}[s.Recheck]+s.ID, s.Name)
 	if s.Account != "" {
 		stamp += " from account " + s.Account
 	}

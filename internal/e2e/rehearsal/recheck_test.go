@@ -1,0 +1,508 @@
+package rehearsal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"driftsweep/internal/drift"
+	"driftsweep/internal/notify/message"
+	"driftsweep/internal/sim"
+	"driftsweep/internal/state/store"
+	"driftsweep/internal/sweep"
+)
+
+const (
+	member = "200000000001"
+	dana   = "arn:aws:sts::200000000001:assumed-role/Ops/dana"
+	admin  = "arn:aws:iam::aws:policy/AdministratorAccess"
+	reads  = `{"Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"arn:aws:s3:::data/*"}]}`
+)
+
+// service is a stack as the CDK would write it, whose resources have names of their own.
+func service(account, region, name string) *sim.Stack {
+	return &sim.Stack{Account: account, Region: region, Name: name, Resources: []*sim.Resource{
+		{LogicalID: "Role", Type: "AWS::IAM::Role", PhysicalID: name + "-role"},
+		{
+			LogicalID: "Policy", Type: "AWS::IAM::Policy", PhysicalID: name + "-Polic-1", Unsupported: true,
+			Expected: `{"Roles":["` + name + `-role"],"PolicyName":"default","PolicyDocument":` + reads + `}`,
+		},
+		{LogicalID: "Group", Type: "AWS::EC2::SecurityGroup", PhysicalID: "sg-" + name},
+		{LogicalID: "Function", Type: "AWS::Lambda::Function", PhysicalID: name + "-worker", Expected: `{"Timeout":30}`, Undeclared: `{"MemorySize":128}`},
+		{LogicalID: "Queue", Type: "AWS::SQS::Queue", PhysicalID: "https://sqs." + region + ".amazonaws.com/" + account + "/" + name, Expected: `{"DelaySeconds":20}`},
+	}}
+}
+
+// day is a deployment with rechecks on, in virtual time.
+type day struct {
+	*testing.T
+	*StandIn
+	Queue
+	estate *sim.Estate
+	app    *sim.Stack
+	nights int
+
+	mu   sync.Mutex
+	log  bytes.Buffer
+	told []told
+}
+
+// told is one finding, or its end, in one message.
+type told struct {
+	what, text string
+	at         time.Time
+	recheck    bool
+}
+
+func (d *day) Write(line []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.log.Write(line)
+}
+
+func newDay(t *testing.T, shape Shape, options sim.Options) *day {
+	d := &day{T: t}
+	d.estate, _ = shape.Build()
+	options.OnMessage, options.OnPublish = d.Send, d.hear
+	d.StandIn = &StandIn{Server: sim.New(d.estate, options), Env: OrgEnv(shape, 200, 100)}
+	d.FunctionLog = slog.New(slog.NewJSONHandler(d, nil))
+	return d
+}
+
+// onADay has swept a small organization once, in which the stack app is in a member account and away from us-east-1.
+func onADay(t *testing.T, name string, test func(d *day)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			d := newDay(t, Shape{Accounts: 2, Regions: 2, Stacks: 1, Fastest: time.Second, Slowest: time.Second}, sim.Options{})
+			d.app = d.add(service(member, Regions[1], "app"))
+			d.night()
+			test(d)
+		})
+	})
+}
+
+func (d *day) add(stack *sim.Stack) *sim.Stack {
+	d.Server.Edit(func(e *sim.Estate) { e.AddStack(stack) })
+	return stack
+}
+
+func (d *day) edit(change func()) { d.Server.Edit(func(*sim.Estate) { change() }) }
+
+func (d *day) night() *drift.Report {
+	d.Helper()
+	d.nights++
+	id := fmt.Sprint("night-", d.nights)
+	if _, err := d.Sweep(id); err != nil {
+		d.Fatal(err)
+	}
+	time.Sleep(time.Minute)
+	return reportOf(d, d.StandIn, id)
+}
+
+func (d *day) hear(p sim.Publication) {
+	e, _ := message.ParseEvent(p.For("lambda"))
+	if e.Report == nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	note := func(state string, count int) {
+		for range count {
+			d.told = append(d.told, told{state, p.Subject + "\n" + p.For("email"), time.Now(), e.Report.Sweep.Recheck})
+		}
+	}
+	note("new", e.Report.Counts.New)
+	note("changed", e.Report.Counts.Changed)
+	note("resolved", e.Report.Counts.Resolved)
+}
+
+// wantTold takes what has been told since the last call, and returns the last message's text.
+func (d *day) wantTold(want ...string) (text string) {
+	d.Helper()
+	var got []string
+	for _, each := range d.told {
+		got, text = append(got, each.what), each.text
+	}
+	if d.told = nil; !slices.Equal(got, want) {
+		d.Fatalf("told %q, want %q\n%s\n%s", got, want, text, &d.log)
+	}
+	return text
+}
+
+func (d *day) wantText(text string, parts ...string) {
+	d.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			d.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// call is a call by hand in a stack's account, made just now.
+func call(stack *sim.Stack, source, action string) sim.Event {
+	e := sim.Event{Account: stack.Account, Region: stack.Region, Source: source + ".amazonaws.com", Name: action, Principal: dana, Time: time.Now()}
+	if source == "iam" {
+		e.Region = Region
+	}
+	return e
+}
+
+func onRole(stack *sim.Stack, action string) string {
+	return call(stack, "iam", action).OnEventBridge(`{"roleName":"` + stack.Name + `-role","policyArn":"` + admin + `"}`)
+}
+
+func (d *day) setAdmin(stack *sim.Stack, on bool) (event string) {
+	d.edit(func() {
+		stack.Resources[0].Live = map[bool]string{true: `{"ManagedPolicyArns":["` + admin + `"]}`}[on]
+	})
+	return onRole(stack, map[bool]string{true: "AttachRolePolicy", false: "DetachRolePolicy"}[on])
+}
+
+// deliver serves the queue until it has dealt with some events, and returns the calls that this took.
+func (d *day) deliver(events ...string) map[string]int {
+	return d.serve(func() {
+		for _, event := range events {
+			d.Put(event)
+		}
+	})
+}
+
+func (d *day) serve(meanwhile func()) map[string]int {
+	before, calls := d.Server.Usage(), map[string]int{}
+	d.Serve(d.StandIn, meanwhile)
+	for action, usage := range d.Server.Usage() {
+		if n := usage.Calls - before[action].Calls; n > 0 {
+			calls[action] = n
+		}
+	}
+	return calls
+}
+
+// readsOf counts the calls that read an account, as opposed to those for credentials, the deployment's own state and messages.
+func readsOf(calls map[string]int) (reads int) {
+	for action, n := range calls {
+		if !strings.HasPrefix(action, "sts:") && !slices.Contains([]string{"s3:GetObject", "s3:PutObject", "s3:ListBucket", "sns:Publish", "sqs:SendMessage"}, action) {
+			reads += n
+		}
+	}
+	return reads
+}
+
+func (d *day) configure(text string) {
+	if _, err := d.Store().Put(context.Background(), sweep.ConfigKey, []byte(text), store.Any); err != nil {
+		d.Fatal(err)
+	}
+}
+
+// counted sums a metric over the function's log.
+func (d *day) counted(metric string) (sum int) {
+	for line := range bytes.Lines(d.log.Bytes()) {
+		var fields map[string]any
+		_ = json.Unmarshal(line, &fields)
+		n, _ := fields[metric].(float64)
+		sum += int(n)
+	}
+	return sum
+}
+
+const detections = "cloudformation:DetectStackResourceDrift"
+
+func TestAChangeIsToldOnceWithItsAuthorAndSoIsItsEnd(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		reports, _ := d.Store().List(d.Context(), sweep.ReportPrefix)
+		journal, _ := sweep.LoadJournal(d.Context(), d.Store())
+		began, calls := time.Now(), d.deliver(d.setAdmin(d.app, true))
+		if took := d.told[0].at.Sub(began); took > time.Minute || readsOf(calls) > 10 || calls["iam:GetAccountAuthorizationDetails"]+calls["cloudformation:ListStacks"] > 0 {
+			d.Errorf("it took %v and %v", took, calls)
+		}
+		d.wantText(d.wantTold("new"), "1 new (1 critical)", "AdministratorAccess", dana, "AttachRolePolicy", "team-1", "aws iam detach-role-policy", "Recheck")
+		after, _ := d.Store().List(d.Context(), sweep.ReportPrefix)
+		if later, _ := sweep.LoadJournal(d.Context(), d.Store()); len(after) != len(reports) || len(later.Sweeps) != 1 || later.LastFullAt != journal.LastFullAt {
+			d.Errorf("a recheck passed for a sweep: %v, %+v", after, later)
+		}
+		if f := d.night().Findings; len(f) != 1 || f[0].State != drift.Known || f[0].ChangedBy == nil || f[0].ChangedBy.Principal != dana {
+			d.Errorf("the night has %+v", f)
+		}
+		d.wantTold()
+		d.deliver(d.setAdmin(d.app, false))
+		d.wantTold("resolved")
+		d.night()
+		d.wantTold()
+	})
+}
+
+func TestWhatIsLessThanHighWaitsForTheNight(t *testing.T) {
+	delay := func(d *day) string {
+		queue := d.app.Resource("Queue")
+		d.edit(func() { queue.Live = `{"DelaySeconds":45}` })
+		return call(d.app, "sqs", "SetQueueAttributes").OnEventBridge(`{"queueUrl":"` + queue.PhysicalID + `"}`)
+	}
+	onADay(t, "by default", func(d *day) {
+		began := time.Now()
+		d.deliver(delay(d), d.setAdmin(d.app, true))
+		if text := d.wantTold("new"); strings.Contains(text, "DelaySeconds") {
+			d.Error(text)
+		}
+		time.Sleep(time.Hour)
+		if f := d.night().Findings[1]; f.FirstSeen.Sub(began) > time.Minute {
+			d.Errorf("it was not recorded until %v", f.FirstSeen)
+		}
+		d.wantText(d.wantTold("new"), "DelaySeconds")
+	})
+	onADay(t, "unless the parameter or a rule says otherwise", func(d *day) {
+		d.configure("severity: [{stack: app, path: /DelaySeconds, severity: critical, reason: audit}]\nignore: [{stack: app, logicalId: Role, reason: break glass}]")
+		d.deliver(delay(d), d.setAdmin(d.app, true))
+		d.wantText(d.wantTold("new"), "DelaySeconds", "critical")
+		d.Env["RECHECK_SEVERITY"] = "low"
+		d.edit(func() { d.app.Resource("Function").Undeclared = `{"MemorySize":512}` })
+		d.deliver(call(d.app, "lambda", "UpdateFunctionConfiguration20150331v2").OnEventBridge(`{"functionName":"arn:aws:lambda:us-west-2:` + member + `:function:app-worker"}`))
+		d.wantText(d.wantTold("new"), "/MemorySize: 128 -> 512", "UpdateFunctionConfiguration")
+	})
+}
+
+func TestWhatCannotBeDriftCostsNoCall(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		other := d.add(service(member, Region, "other"))
+		d.night()
+		d.setAdmin(d.app, true)
+		d.setAdmin(other, true)
+		d.configure("scope: {exclude: [other]}")
+		request := `{"roleName":"app-role"}`
+		with := func(change func(*sim.Event)) string {
+			e := call(d.app, "iam", "AttachRolePolicy")
+			change(&e)
+			return e.OnEventBridge(request)
+		}
+		calls := d.deliver(
+			with(func(e *sim.Event) { e.InvokedBy = "cloudformation.amazonaws.com" }), with(func(e *sim.Event) { e.ErrorCode = "AccessDenied" }),
+			with(func(e *sim.Event) { e.ReadOnly = true }), with(func(e *sim.Event) { e.Account = Home }), with(func(e *sim.Event) { e.Account = "999999999999" }),
+			with(func(e *sim.Event) { e.Source, e.Region = "sqs.amazonaws.com", d.app.Region }),
+			call(d.app, "cloudformation", "DetectStackResourceDrift").OnEventBridge(`{"stackName":"`+d.app.ID()+`"}`),
+			onRole(&sim.Stack{Account: member, Name: "stray"}, "AttachRolePolicy"), onRole(other, "AttachRolePolicy"), other.StatusEvent(time.Now()))
+		if d.wantTold(); readsOf(calls) > 0 || d.counted("dropped") != 10 {
+			d.Errorf("%d were dropped, after %v", d.counted("dropped"), calls)
+		}
+		// Callers choose their user agent.
+		d.deliver(strings.Replace(with(func(*sim.Event) {}), `"eventName"`, `"userAgent":"cloudformation.amazonaws.com","eventName"`, 1))
+		d.wantTold("new")
+	})
+}
+
+func TestAnEventIsOnlyAHint(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		const secret = "correct-horse-battery"
+		var sent []string
+		event := call(d.app, "iam", "PutRolePolicy").OnEventBridge(`{"roleName":"app-role","policyName":"` + secret + `","policyArn":"` + admin + `"}`)
+		d.serve(func() {
+			d.Put(event)
+			time.Sleep(30 * time.Second)
+			for _, m := range d.messages {
+				sent = append(sent, m.Body)
+			}
+		})
+		d.wantTold()
+		d.setAdmin(d.app, true)
+		d.deliver(strings.ReplaceAll(event, "T00:", "T01:"), strings.Replace(event, "{", "{"+secret, 1))
+		d.wantText(d.wantTold("new"), "not known; it was found after PutRolePolicy by "+dana)
+		keys, _ := d.Store().List(d.Context(), "")
+		for _, key := range keys {
+			data, _, _ := d.Store().Get(d.Context(), key)
+			sent = append(sent, string(data))
+		}
+		if all := fmt.Sprint(sent, &d.log, d.Server.Published()); strings.Contains(all, secret) || !strings.Contains(sent[0], "driftsweepLater") {
+			d.Errorf("the request got out, or no second look was asked for: %.300s", sent[0])
+		}
+	})
+}
+
+func TestDuplicatesLateEventsAndABurstGiveOneCheck(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		first := d.setAdmin(d.app, true)
+		calls := d.serve(func() {
+			for range 40 {
+				d.Put(first)
+				d.Put(onRole(d.app, "TagRole"))
+				time.Sleep(130 * time.Millisecond)
+			}
+			time.Sleep(20 * time.Minute)
+			d.Put(first)
+		})
+		if d.wantTold("new"); calls[detections] != 1 || calls["iam:GetRole"] != 1 {
+			d.Errorf("got %v", calls)
+		}
+	})
+}
+
+func TestAReadThatLagsGetsASecondLookAndNoThird(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		d.serve(func() {
+			d.Put(onRole(d.app, "AttachRolePolicy"))
+			time.Sleep(40 * time.Second)
+			d.setAdmin(d.app, true)
+		})
+		d.wantText(d.wantTold("new"), dana)
+		if calls := d.deliver(onRole(d.app, "TagRole")); calls[detections] != 2 {
+			d.Errorf("got %v", calls)
+		}
+		d.wantTold()
+	})
+}
+
+func (d *day) deploy(stack *sim.Stack, takes time.Duration, change func()) {
+	d.edit(func() { stack.Status, stack.UpdatedAt = "UPDATE_IN_PROGRESS", time.Now() })
+	d.Put(stack.StatusEvent(time.Now()))
+	time.Sleep(takes / 2)
+	d.edit(change)
+	time.Sleep(takes / 2)
+	d.edit(func() { stack.Status = "UPDATE_COMPLETE" })
+	d.Put(stack.StatusEvent(time.Now()))
+}
+
+func TestADeploymentIsWaitedForAndThenLearned(t *testing.T) {
+	onADay(t, "the resource's own stack", func(d *day) {
+		function := d.app.Resource("Function")
+		d.serve(func() {
+			time.AfterFunc(time.Minute, func() { d.Put(d.setAdmin(d.app, true)) })
+			d.deploy(d.app, 20*time.Minute, func() {
+				function.Undeclared, function.UpdatedAt = `{"MemorySize":256}`, time.Now()
+				d.app.Resources = append(d.app.Resources, &sim.Resource{LogicalID: "Added", Type: "AWS::IAM::Role", PhysicalID: "added-role"})
+			})
+			d.wantTold()
+		})
+		d.wantTold("new")
+		// Without the new index and snapshot, the first would be dropped and the second taken for the deployment's.
+		d.Env["RECHECK_SEVERITY"] = "low"
+		d.edit(func() {
+			d.app.Resource("Added").Live, function.Undeclared = d.app.Resource("Role").Live, `{"MemorySize":512}`
+		})
+		d.deliver(onRole(&sim.Stack{Account: member, Name: "added"}, "AttachRolePolicy"),
+			call(d.app, "lambda", "UpdateFunctionConfiguration20150331v2").OnEventBridge(`{"functionName":"app-worker"}`))
+		d.wantText(d.wantTold("new", "new"), "Added", "256 -> 512")
+	})
+	for _, config := range []string{"", "scope: {exclude: [grants]}"} {
+		onADay(t, "another that grants to it "+config, func(d *day) {
+			d.configure(config)
+			grants := d.add(&sim.Stack{Account: member, Region: Region, Name: "grants", Outputs: []sim.Output{{Key: "Role", Value: "app-role", Export: "role"}}})
+			policy := `{"Roles":["app-role"],"PolicyName":"more","PolicyDocument":` + reads + `}`
+			d.serve(func() {
+				time.AfterFunc(3*time.Minute, func() { d.Put(onRole(d.app, "TagRole")) })
+				d.deploy(grants, 4*time.Minute, func() {
+					grants.Resources = []*sim.Resource{{LogicalID: "More", Type: "AWS::IAM::Policy", PhysicalID: "more", Unsupported: true, Expected: policy}}
+					grants.Template = `{"Resources":{"More":{"Type":"AWS::IAM::Policy","Properties":` + strings.Replace(policy, `"app-role"`, `{"Fn::ImportValue":"role"}`, 1) + `}}}`
+				})
+			})
+			d.deliver(d.setAdmin(d.app, true))
+			if text := d.wantTold("new"); strings.Contains(text, "more") {
+				d.Error(text)
+			}
+			d.night()
+			d.wantTold()
+		})
+	}
+}
+
+func TestABadMessageOrAccountFailsAlone(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		own := d.add(service(Home, Region, "own"))
+		d.night()
+		if _, err := d.Store().Put(d.Context(), "state/examined/"+Home+"/global/recheck.json", []byte("{"), store.Any); err != nil {
+			d.Fatal(err)
+		}
+		bad := []string{"", "[]", `{"detail-type":"AWS API Call via CloudTrail","account":"../x","region":"us-east-1","detail":{}}`, d.setAdmin(own, true),
+			call(d.app, "iam", "TagRole").OnEventBridge(`{"roleName":"app-role","tag":"` + strings.Repeat("x", 300<<10) + `"}`)}
+		d.deliver(append(slices.Clone(bad), d.setAdmin(d.app, true))...)
+		if d.wantTold("new"); !slices.Equal(d.Dead, bad) {
+			d.Errorf("the dead letters are %.100q", d.Dead)
+		}
+	})
+}
+
+func TestWhatCouldNotBeReadOrSentIsNeitherResolvedNorLost(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		failFor := func(span time.Duration, fault func(sim.Call) *sim.Fault, service string) {
+			until := time.Now().Add(span)
+			d.Server.Intercept(func(call sim.Call) *sim.Fault {
+				if call.Service == service && time.Now().Before(until) {
+					return fault(call)
+				}
+				return nil
+			})
+		}
+		down := func(sim.Call) *sim.Fault {
+			return &sim.Fault{Status: http.StatusInternalServerError, Code: "InternalError"}
+		}
+		failFor(5*time.Minute, down, "sns")
+		d.deliver(d.setAdmin(d.app, true))
+		d.wantText(d.wantTold("new"), dana)
+		failFor(time.Hour, sim.Denied, "iam")
+		d.deliver(d.setAdmin(d.app, false))
+		d.wantTold()
+		if n := d.counted("RechecksUnchecked"); n != 1 {
+			d.Errorf("%d are counted as unchecked", n)
+		}
+		failFor(5*time.Minute, down, "cloudformation")
+		d.deliver(d.setAdmin(d.app, false))
+		d.wantTold("resolved")
+	})
+}
+
+// flood sends events for a minute. Most tag some stack's queue, and each of the grave stacks has its role made an administrator.
+func (d *day) flood(events int, stacks, grave []*sim.Stack) {
+	for i := range events {
+		if every := events / len(grave); i%every == every/2 {
+			d.Put(d.setAdmin(grave[i/every], true))
+		} else {
+			stack := stacks[i%len(stacks)]
+			d.Put(call(stack, "sqs", "TagQueue").OnEventBridge(`{"queueUrl":"` + stack.Resource("Queue").PhysicalID + `"}`))
+		}
+		time.Sleep(time.Minute / time.Duration(events))
+	}
+}
+
+// peaks watches for the most calls to each of an account's APIs within any ten seconds.
+func (d *day) peaks() map[string]int {
+	var mu sync.Mutex
+	peaks, times := map[string]int{}, map[string][]time.Time{}
+	d.Server.Intercept(func(call sim.Call) *sim.Fault {
+		mu.Lock()
+		defer mu.Unlock()
+		api := map[bool]string{true: "iam", false: call.Action}[call.Service == "iam"]
+		at := api + call.Account
+		times[at] = append(slices.DeleteFunc(times[at], func(t time.Time) bool { return time.Since(t) >= 10*time.Second }), time.Now())
+		peaks[api] = max(peaks[api], len(times[at]))
+		return nil
+	})
+	return peaks
+}
+
+func TestAFloodKeepsToItsShareAndShedsTheLeastGrave(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		var stacks []*sim.Stack
+		for i := range 500 {
+			stack := service(member, Region, fmt.Sprint("svc", i))
+			if i >= 4 {
+				stack.Resources = stack.Resources[4:]
+			}
+			stacks = append(stacks, stack)
+		}
+		d.Server.Edit(func(e *sim.Estate) { e.Stacks = append(e.Stacks, stacks...) })
+		d.Env["SKIP_CHECKS"] = "undeclared-change"
+		d.night()
+		peaks := d.peaks()
+		d.serve(func() { d.flood(900, stacks, stacks[:4]) })
+		d.wantTold("new", "new", "new", "new")
+		// Each of the two functions may also make two calls at once.
+		if peaks["DetectStackResourceDrift"] > 15+4 || peaks["iam"] > 25+4 || d.counted("RechecksShed") == 0 {
+			d.Errorf("%d were shed; peaks: %v", d.counted("RechecksShed"), peaks)
+		}
+	})
+}
