@@ -31,6 +31,8 @@ type Check struct {
 	Detected func(env Env, place drift.Place, rows []drift.Resource, out *Outcome)
 	// Conclude runs in the summary, when every Region and every detection has finished.
 	Conclude func(ctx context.Context, s *Sweep) error
+	// Sources knows the names in an account and Region that people gave their resources. It runs before the user's rules.
+	Sources func(ctx context.Context, env Env, account, region string) (Sources, error)
 	// Explain adds to the findings that the user's rules have left open.
 	Explain func(ctx context.Context, s *Sweep, findings []drift.Finding)
 }
@@ -43,6 +45,8 @@ type Kind struct {
 	// Steps says how to revert or accept a finding. Ignoring rewords the step that ignores it.
 	Steps    func(f drift.Finding) []drift.Step
 	Ignoring string
+	// InCDK says what to change in a CDK app to accept a finding, and takes the place of a template edit.
+	InCDK func(f drift.Finding) string
 	// PartOf names the part of the check that a difference comes from, to be compared with the paths of gaps.
 	// Without it, that is the difference's own path.
 	PartOf func(d drift.Difference) string

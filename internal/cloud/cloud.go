@@ -48,6 +48,8 @@ type Lookups interface {
 	Template(ctx context.Context, stackID string) (string, error)
 	// Exports returns the exported values by name.
 	Exports(ctx context.Context) (map[string]string, error)
+	// OriginalTemplate returns it as it was written.
+	OriginalTemplate(ctx context.Context, stackID string) (string, error)
 	// Importers names the stacks that import an export.
 	Importers(ctx context.Context, export string) ([]string, error)
 	// Parameters reads Parameter Store entries without decrypting them. Selectors are names or

@@ -2,7 +2,9 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +63,24 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		if schemaErr := schema.Validate(asEditorReads(t, text)); (schemaErr == nil) != (parseErr == nil) {
 			t.Errorf("%q:\nparser: %v\nschema: %v", text, parseErr, schemaErr)
 		}
+	}
+}
+
+func TestTheSchemaFollowsTheListOfChecks(t *testing.T) {
+	published := read(t, schemaPath)
+	switches := "$1"
+	for _, name := range all.Checks.Names() {
+		switches += fmt.Sprintf("\n        %q: {\"type\": \"boolean\"},", name)
+	}
+	kinds, _ := json.MarshalIndent(all.Checks.Kinds(), "          ", "  ")
+	fresh := regexp.MustCompile(`(?s)("checks": \{.*?"properties": \{).*?(\n      \})`).ReplaceAllString(published, strings.TrimSuffix(switches, ",")+"$2")
+	fresh = regexp.MustCompile(`\[\s*"modified",[^\]]*\]`).ReplaceAllLiteralString(fresh, string(kinds))
+	if os.Getenv("UPDATE_GOLDEN") != "" {
+		if err := os.WriteFile(schemaPath, []byte(fresh), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if diff := cmp.Diff(published, fresh); diff != "" {
+		t.Errorf("the schema is out of date; run UPDATE_GOLDEN=1 go test ./internal/config\n%s", diff)
 	}
 }
 

@@ -33,7 +33,11 @@ type Gap struct {
 	Check Check `json:"check,omitempty"`
 	// Path narrows the gap to the differences at or around it.
 	Path string `json:"path,omitempty"`
+	Source
 }
+
+// Resource names a gap's resource as its authors know it.
+func (g Gap) Resource() string { return cmp.Or(g.Construct(), g.LogicalID) }
 
 // Coverage is what a sweep established about one stack. A finding is resolved only within it.
 type Coverage struct {

@@ -183,8 +183,7 @@ type Finding struct {
 	Differences  []Difference `json:"differences"`
 	// Policies holds the live policies, masked, in which statements differ. The commands that undo those are built from them.
 	Policies map[string]string `json:"policies,omitempty"`
-	// ConstructPath is the resource's place in a CDK app.
-	ConstructPath string `json:"constructPath,omitempty"`
+	Source
 	// Detail is a sentence or two for findings that the differences alone do not explain.
 	Detail string `json:"detail,omitempty"`
 	// Fingerprint identifies one particular change, so that a rule can accept it and no later one.
@@ -205,6 +204,19 @@ type Finding struct {
 	Reason       string     `json:"reason,omitempty"`
 	SuppressedBy Suppressor `json:"suppressedBy,omitempty"`
 	ResolvedAt   time.Time  `json:"resolvedAt,omitzero"`
+}
+
+// Source is what a resource is called where it was written.
+type Source struct {
+	// ConstructPath is the resource's place in a CDK app.
+	ConstructPath string `json:"constructPath,omitempty"`
+	// SAMResource is the logical id of the serverless resource from which SAM generated it.
+	SAMResource string `json:"samResource,omitempty"`
+}
+
+// Construct is the path of the construct that people wrote, without the child in which CDK keeps its resource.
+func (s Source) Construct() string {
+	return strings.TrimSuffix(strings.TrimSuffix(s.ConstructPath, "/Resource"), "/Default")
 }
 
 // Attribution is the CloudTrail event that likely caused a finding.

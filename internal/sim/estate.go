@@ -61,7 +61,9 @@ type Stack struct {
 	Outputs              []Output
 	Imports              []string
 	// Template is made up from the resources when empty.
-	Template  string
+	Template string
+	// Original is the template before its transforms, if it has any.
+	Original  string
 	Resources []*Resource
 	// ByHand holds what was made outside any stack, such as a permission on one of this stack's functions.
 	// It is described as a template would, but only its own service knows of it.

@@ -165,6 +165,9 @@ func (s *Server) getTemplate(r *request) (any, *Fault) {
 	if fault != nil {
 		return nil, fault
 	}
+	if stack.Original != "" && r.form.Get("TemplateStage") == "Original" {
+		return struct{ TemplateBody string }{stack.Original}, nil
+	}
 	return struct{ TemplateBody string }{stack.template()}, nil
 }
 

@@ -45,14 +45,14 @@ type stored struct {
 	FirstSeen time.Time      `json:"firstSeen"`
 	LastSeen  time.Time      `json:"lastSeen"`
 	drift.Place
-	LogicalID     string             `json:"logicalId"`
-	PhysicalID    string             `json:"physicalId"`
-	ResourceType  string             `json:"resourceType"`
-	Differences   []drift.Difference `json:"differences"`
-	Policies      map[string]string  `json:"policies,omitempty"`
-	ConstructPath string             `json:"constructPath,omitempty"`
-	Detail        string             `json:"detail,omitempty"`
-	Fingerprint   string             `json:"fingerprint,omitempty"`
+	LogicalID    string             `json:"logicalId"`
+	PhysicalID   string             `json:"physicalId"`
+	ResourceType string             `json:"resourceType"`
+	Differences  []drift.Difference `json:"differences"`
+	Policies     map[string]string  `json:"policies,omitempty"`
+	drift.Source
+	Detail      string `json:"detail,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 
 	// These are set once the finding is resolved. SuppressedBy then says what was hiding it.
 	ResolvedAt   time.Time        `json:"resolvedAt,omitzero"`
@@ -64,7 +64,7 @@ func storedFrom(f *drift.Finding) stored {
 	return stored{
 		ID: f.ID, Kind: f.Kind, Severity: f.Severity, Why: f.Why, FirstSeen: f.FirstSeen, LastSeen: f.LastSeen, Place: f.Place,
 		LogicalID: f.LogicalID, PhysicalID: f.PhysicalID, ResourceType: f.ResourceType, Differences: f.Differences,
-		Policies: f.Policies, ConstructPath: f.ConstructPath, Detail: f.Detail, Fingerprint: f.Fingerprint,
+		Policies: f.Policies, Source: f.Source, Detail: f.Detail, Fingerprint: f.Fingerprint,
 		ResolvedAt: f.ResolvedAt, Reason: f.Reason, SuppressedBy: f.SuppressedBy,
 	}
 }
@@ -73,7 +73,7 @@ func (s *stored) finding() drift.Finding {
 	return drift.Finding{
 		ID: s.ID, Kind: s.Kind, Severity: s.Severity, Why: s.Why, FirstSeen: s.FirstSeen, LastSeen: s.LastSeen, Place: s.Place,
 		LogicalID: s.LogicalID, PhysicalID: s.PhysicalID, ResourceType: s.ResourceType, Differences: s.Differences,
-		Policies: s.Policies, ConstructPath: s.ConstructPath, Detail: s.Detail, Fingerprint: s.Fingerprint,
+		Policies: s.Policies, Source: s.Source, Detail: s.Detail, Fingerprint: s.Fingerprint,
 		ResolvedAt: s.ResolvedAt, Reason: s.Reason, SuppressedBy: s.SuppressedBy,
 	}
 }

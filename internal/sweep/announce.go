@@ -66,12 +66,10 @@ func (e *Engine) Announce(ctx context.Context, report *drift.Report) error {
 	if err != nil {
 		return err
 	}
-	record, recordErr := s.openRecord(ctx)
 	needsRecord := func(d Destination) bool { return !d.AsIs && d.Name != e.first().Name }
-	if recordErr == nil && slices.ContainsFunc(e.Destinations, needsRecord) {
-		recordErr = record.LoadAll(ctx)
-	}
-	const destinationsAtOnce = 32
+	record, recordErr := s.recordToTell(ctx, slices.ContainsFunc(e.Destinations, needsRecord))
+	// SNS takes 300 messages a second in its smallest Regions.
+	const destinationsAtOnce = 256
 	// An owner whose last stack has gone may still be owed the end of its findings.
 	destinations, names := e.destinations(distinct(append(compose.Owners(report), record.Owed()...))), compose.AccountNames(report)
 	deliveries, errs := make([]state.Delivery, len(destinations)), make([]error, len(destinations))
@@ -100,6 +98,19 @@ func (e *Engine) Announce(ctx context.Context, report *drift.Report) error {
 		return failed
 	}
 	return errors.Join(append(errs, recordErr)...)
+}
+
+// recordToTell reads the record, unless this process has just summarized the sweep.
+func (s *session) recordToTell(ctx context.Context, withFindings bool) (*state.Record, error) {
+	if s.summarized.id == s.ID {
+		s.summarized.id = ""
+		return s.summarized.record, nil
+	}
+	record, err := s.openRecord(ctx)
+	if err == nil && withFindings {
+		err = record.LoadAll(ctx)
+	}
+	return record, err
 }
 
 // complain returns a ComplainedError if a destination that works could be told of those that do not.

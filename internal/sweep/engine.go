@@ -13,6 +13,7 @@ import (
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/state"
 	"driftsweep/internal/state/store"
 )
 
@@ -27,6 +28,12 @@ type Engine struct {
 	// Log and Watch are optional. Watch is called from several goroutines.
 	Log   *slog.Logger
 	Watch func(Progress)
+
+	// summarized is the record as Summarize left it for the sweep with that id, so that Announce need not read it again.
+	summarized struct {
+		id     string
+		record *state.Record
+	}
 }
 
 // The defaults for Settings.

@@ -138,6 +138,9 @@ func (n *news) observe(ctx context.Context, targets []drift.Target) ([]drift.Fin
 			o.Targets = append(o.Targets, t)
 		}
 	}
+	if err := n.checks().Name(ctx, nil, o.Findings); err != nil {
+		return nil, err
+	}
 	open, err := n.record.Observe(ctx, o)
 	if err == nil && !n.record.Whole() {
 		err = n.record.Unreadable[0]

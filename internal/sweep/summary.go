@@ -75,7 +75,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := h.assignOwners(); err != nil {
+	if err := errors.Join(h.assignOwners(), h.checks().Name(ctx, h.targets, h.findings, h.proven)); err != nil {
 		return nil, err
 	}
 	record, open, err := h.remember(ctx, ruleSet)
@@ -83,6 +83,7 @@ func (h *harvest) report(ctx context.Context) (*drift.Report, error) {
 		return nil, err
 	}
 	h.shareGaps(record)
+	h.summarized.id, h.summarized.record = h.ID, record
 	memory := record.Of(h.first())
 	if h.Settings.Gate {
 		memory = record.Of(state.Reader{Name: state.Recorded})

@@ -15,7 +15,7 @@ const name = drift.Check(drift.UndeclaredAccess)
 // Check is undeclared-access.
 var Check = check.Check{
 	Name:     name,
-	Kinds:    []check.Kind{{Name: drift.UndeclaredAccess, Title: title, Steps: nextSteps, Culprit: culprit}},
+	Kinds:    []check.Kind{{Name: drift.UndeclaredAccess, Title: title, Steps: nextSteps, InCDK: inCDK, Culprit: culprit}},
 	Probes:   probes,
 	Focuses:  true,
 	Region:   steps(judgeRegion),
@@ -36,6 +36,19 @@ func title(f *drift.Finding, resource string) string {
 		return resource + " has lost something that it declares"
 	}
 	return resource + " does not have the access that it declares"
+}
+
+func inCDK(f drift.Finding) string {
+	how := "a grant method, addToPrincipalPolicy, addManagedPolicy or addToResourcePolicy"
+	switch {
+	case strings.HasPrefix(f.ResourceType, "AWS::EC2::"):
+		how = "connections.allowFrom, addIngressRule or addEgressRule"
+	case strings.HasPrefix(f.ResourceType, "AWS::Lambda::"):
+		how = "grantInvoke, addPermission or addFunctionUrl"
+	case strings.HasPrefix(f.ResourceType, "AWS::Route53::"):
+		return "give the record " + f.Construct() + " its live values."
+	}
+	return "make the construct " + f.Construct() + " match what is live: declare what was added with " + how + ", and delete the calls behind what is gone."
 }
 
 // calls has, for each slot, those that add to it and those that take away. A % stands for Role, User or Group.

@@ -11,6 +11,7 @@ import (
 	"driftsweep/internal/check/detection"
 	"driftsweep/internal/check/diverged"
 	"driftsweep/internal/check/index"
+	"driftsweep/internal/check/names"
 	"driftsweep/internal/check/references"
 )
 
@@ -22,6 +23,7 @@ var Checks = check.List{
 	diverged.Check,
 	bootstrap.Check,
 	references.Check,
+	names.Check,
 	dependents.Check,
 	attribution.Check,
 	index.Check,

@@ -9,6 +9,7 @@ import (
 	"driftsweep/internal/check"
 	"driftsweep/internal/cloud"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/report/advice"
 )
 
 const name = drift.Check(drift.UndeclaredChange)
@@ -16,7 +17,7 @@ const name = drift.Check(drift.UndeclaredChange)
 // Check is undeclared-change.
 var Check = check.Check{
 	Name:     name,
-	Kinds:    []check.Kind{{Name: drift.UndeclaredChange, Title: title, Steps: nextSteps, Culprit: culprit}},
+	Kinds:    []check.Kind{{Name: drift.UndeclaredChange, Title: title, Steps: nextSteps, InCDK: advice.PropertiesInCDK, Culprit: culprit}},
 	Probes:   probes,
 	Focuses:  true,
 	Region:   check.Steps[inventory]{Digest: digest, After: noteLetGo, Judge: judgeRegion},

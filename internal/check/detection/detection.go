@@ -11,8 +11,8 @@ import (
 var Check = check.Check{
 	Name: drift.Detection,
 	Kinds: []check.Kind{
-		{Name: drift.Modified, Title: title, Steps: advice.Modified, Culprit: func(*drift.Finding) *check.Culprit { return &check.Culprit{} }},
-		{Name: drift.Deleted, Title: title, Steps: advice.Deleted, Culprit: func(*drift.Finding) *check.Culprit { return &check.Culprit{Deletion: true} }},
+		{Name: drift.Modified, Title: title, Steps: advice.Modified, InCDK: advice.PropertiesInCDK, Culprit: func(*drift.Finding) *check.Culprit { return &check.Culprit{} }},
+		{Name: drift.Deleted, Title: title, Steps: advice.Deleted, InCDK: advice.DeletedInCDK, Culprit: func(*drift.Finding) *check.Culprit { return &check.Culprit{Deletion: true} }},
 	},
 }
 

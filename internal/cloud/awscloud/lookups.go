@@ -19,7 +19,15 @@ import (
 type lookups struct{ endpoint }
 
 func (l lookups) Template(ctx context.Context, stackID string) (string, error) {
-	out, err := plain(l.cloudFormation().GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &stackID, TemplateStage: cfntypes.TemplateStageProcessed}))
+	return l.template(ctx, stackID, cfntypes.TemplateStageProcessed)
+}
+
+func (l lookups) OriginalTemplate(ctx context.Context, stackID string) (string, error) {
+	return l.template(ctx, stackID, cfntypes.TemplateStageOriginal)
+}
+
+func (l lookups) template(ctx context.Context, stackID string, stage cfntypes.TemplateStage) (string, error) {
+	out, err := plain(l.cloudFormation().GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &stackID, TemplateStage: stage}))
 	if err != nil {
 		return "", err
 	}

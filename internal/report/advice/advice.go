@@ -24,7 +24,9 @@ func Steps(f drift.Finding, kind check.Kind) []drift.Step {
 		remedies = []drift.Step{Step(Revert, "Control Tower owns this stack, so do not update it or its StackSet. "+
 			"Repair it there: re-register the account's OU, or reset the landing zone.")}
 	} else if kind.Steps != nil {
-		remedies = kind.Steps(f)
+		for _, step := range kind.Steps(f) {
+			remedies = append(remedies, inSource(f, step, kind.InCDK))
+		}
 	}
 	return append(remedies, ignoring(f, cmp.Or(kind.Ignoring, "If this is intended, stop reporting it.")))
 }
@@ -65,8 +67,12 @@ func Deploy(f drift.Finding) string {
 
 // Deleted says how to bring a resource back, or let it go.
 func Deleted(f drift.Finding) []drift.Step {
+	source := "template"
+	if f.ConstructPath != "" {
+		source = "app"
+	}
 	return []drift.Step{
-		Step(Revert, "Deploying the same template does not bring it back. Restore it under the same name, or take it out of the template, "+
+		Step(Revert, "Deploying the same "+source+" does not bring it back. Restore it under the same name, or take it out of the "+source+", "+
 			Deploy(f)+", then put it back and do so again. A new resource has none of the old one's data."),
 		Step(Accept, "Remove "+cmp.Or(f.LogicalID, "the resource")+" and what refers to it from the template, and "+Deploy(f)+"."),
 	}

@@ -59,16 +59,19 @@ func changeSet(text, stackID, name, region, extra string) []drift.Step {
 
 // templateEdit describes the edit that would make the template match what is there.
 func templateEdit(f drift.Finding) string {
+	return fmt.Sprintf("In the properties of %s, %s; then %s.", cmp.Or(f.LogicalID, "the resource"), edits(f), Deploy(f))
+}
+
+func edits(f drift.Finding) string {
 	const listed = 3
-	var edits []string
+	var all []string
 	for _, d := range f.Differences[:min(len(f.Differences), listed)] {
-		edits = append(edits, edit(d))
+		all = append(all, edit(d))
 	}
 	if more := len(f.Differences) - listed; more > 0 {
-		edits = append(edits, fmt.Sprintf("match %d more", more))
+		all = append(all, fmt.Sprintf("match %d more", more))
 	}
-	return fmt.Sprintf("In the properties of %s, %s; then %s.",
-		cmp.Or(f.LogicalID, "the resource"), cmp.Or(strings.Join(edits, ", "), "match the live values"), Deploy(f))
+	return cmp.Or(strings.Join(all, ", "), "match the live values")
 }
 
 func edit(d drift.Difference) string {

@@ -51,7 +51,7 @@ func (b *phraseBook) gapListing(c group.Cause) listing {
 	for _, t := range c.Targets {
 		var reasons []string
 		for _, u := range t.Unreadable {
-			reasons = append(reasons, wording.Join(": ", u.LogicalID, u.Reason))
+			reasons = append(reasons, wording.Join(": ", u.Resource(), u.Reason))
 		}
 		if len(reasons) == 0 || !c.Partly {
 			reasons = append([]string{t.Reason}, reasons...)

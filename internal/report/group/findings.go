@@ -83,7 +83,7 @@ func newCluster(id string, members []*drift.Finding) Cluster {
 		return cmp.Or(byUrgency(a, b), byPlace(&a.Place, &b.Place), cmp.Compare(a.ID, b.ID))
 	})
 	lead := members[0]
-	g := drift.Group{ID: id, Title: title(lead), Severity: lead.Severity, State: lead.State}
+	g := drift.Group{ID: id, Title: title(lead, sharedConstruct(members)), Severity: lead.Severity, State: lead.State}
 	for _, f := range members {
 		g.Findings = append(g.Findings, f.ID)
 		g.Accounts = append(g.Accounts, f.Account)
@@ -137,10 +137,24 @@ func origin(p *drift.Place) string {
 	return identity.WithoutUUIDs(anywhere.Text(cmp.Or(p.StackSet, p.RootStack, p.Stack)))
 }
 
-func title(f *drift.Finding) string {
-	resource := cmp.Or(f.LogicalID, "A resource")
-	if f.ResourceType != "" {
-		resource += " (" + strings.TrimPrefix(f.ResourceType, "AWS::") + ")"
+// sharedConstruct is the end of the path that all the members have, since it starts with each one's stage and stack.
+func sharedConstruct(members []*drift.Finding) string {
+	path := members[0].Construct()
+	for _, f := range members {
+		for path != "" && !strings.HasSuffix("/"+f.Construct(), "/"+path) {
+			_, path, _ = strings.Cut(path, "/")
+		}
+	}
+	return path
+}
+
+func title(f *drift.Finding, construct string) string {
+	resource, what := cmp.Or(construct, f.LogicalID, "A resource"), strings.TrimPrefix(f.ResourceType, "AWS::")
+	if f.SAMResource != "" {
+		what += " of the SAM resource " + f.SAMResource
+	}
+	if what != "" {
+		resource += " (" + what + ")"
 	}
 	if kind, _ := all.Checks.Kind(f.Kind); kind.Title != nil {
 		return kind.Title(f, resource)

@@ -34,7 +34,7 @@ func NewGap(c group.Cause) Gap {
 	return Gap{
 		Count: len(c.Targets), What: Count(len(c.Targets), noun) + outcome,
 		Reason: sentence(c.Reason), Where: where(placesOfTargets(c.Targets)),
-		Resources: List(distinct(unreadable, func(u drift.Gap) string { return u.LogicalID }), 3),
+		Resources: List(distinct(unreadable, drift.Gap.Resource), 3),
 	}
 }
 
@@ -48,7 +48,7 @@ func (g Gap) Scope() string {
 
 // Target names one target, and those of its resources that could not be read.
 func Target(t *drift.Target) string {
-	unreadable := List(distinct(t.Unreadable, func(u drift.Gap) string { return u.LogicalID }), 50)
+	unreadable := List(distinct(t.Unreadable, drift.Gap.Resource), 50)
 	return Join(": ", Place(&t.Place), unreadable)
 }
 

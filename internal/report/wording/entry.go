@@ -234,6 +234,7 @@ func facts(members []*drift.Finding, depth Depth) []Fact {
 		importers, readers = append(importers, f.ImportedBy...), append(readers, f.ReadBy...)
 	}
 	all := []Fact{
+		{Label: "Construct", Text: construct(lead)},
 		{Label: "Detail", Text: sentence(lead.Detail)},
 		{Label: "Shown", Text: example(members)},
 		{Label: "Routine", Text: presetHint(lead)},
@@ -242,6 +243,14 @@ func facts(members []*drift.Finding, depth Depth) []Fact {
 		Attribution(members),
 	}
 	return slices.DeleteFunc(all, func(f Fact) bool { return f.Text == "" })
+}
+
+// construct gives both names in full, since rules take the path and CloudFormation's console shows the logical id.
+func construct(f *drift.Finding) string {
+	if f.ConstructPath == "" {
+		return ""
+	}
+	return Line(f.ConstructPath, 300) + ", with the logical id " + name(f.LogicalID)
 }
 
 // example says whose values are shown, when each member has its own.

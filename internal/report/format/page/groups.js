@@ -77,7 +77,7 @@ function drawParticulars(section, group, member, inView) {
 
 function drawFacts(section, group, member) {
   const facts = member.facts ?? [];
-  const construct = facts.some((fact) => fact.text === member.constructPath) ? "" : member.constructPath;
+  const construct = facts.some((fact) => fact.text.startsWith(member.constructPath + ",")) ? "" : member.constructPath;
   const rows = [
     ...facts, member.changedBy ?? {}, { label: "Construct", text: construct }, { label: "Resource", text: member.resource },
     { label: "Stack", text: member.stack, link: member.link }, { label: "Owner", text: member.owner },
