@@ -106,7 +106,7 @@ func (a *App) publishFailure(ctx context.Context, f *scanFlags, cause error) err
 	}
 	if err != nil {
 		// With no credentials or no topic there is nobody to tell, and the cause says which.
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	m := message.ForFailure(message.Failure{Region: arn.Region, Cause: mask.Text(cause.Error()), At: a.Clock.Now()})
 	if err := topic.Publish(ctx, m.Subject, m.Body); err != nil {

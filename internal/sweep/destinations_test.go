@@ -26,8 +26,11 @@ func TestEachDestinationHearsForItself(t *testing.T) {
 
 		w.sweep()
 		w.to = []sweep.Destination{topic, broken}
-		if report := w.unheard(); w.engine().Announce(t.Context(), report) == nil || w.engine().Announce(t.Context(), report) == nil {
-			t.Error("a failed delivery was not an error")
+		report := w.unheard()
+		for range 2 {
+			if w.engine().Announce(t.Context(), report) == nil {
+				t.Error("a failed delivery was not an error")
+			}
 		}
 		w.to = []sweep.Destination{topic, owner}
 		w.nextNight()
