@@ -168,7 +168,8 @@ func selection(m drift.Match) string {
 
 func (b *builder) finishFindings() {
 	bySeverity, byOwner := map[drift.Severity][]*Finding{}, map[string][]*Finding{}
-	b.Findings = slices.AppendSeq(b.Findings, maps.Values(b.spells))
+	b.Findings = slices.AppendSeq(slices.Grow(b.Findings, len(b.spells)), maps.Values(b.spells))
+	b.spells, b.texts = nil, nil
 	for _, f := range b.Findings {
 		lasted := max(0, cmp.Or(f.EndedAt, b.AsOf).Sub(f.FirstSeen))
 		// Days are rounded for the verdict too, so that a sweep which ends a minute later than another makes nothing late.

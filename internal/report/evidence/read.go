@@ -69,8 +69,7 @@ type builder struct {
 
 // Read goes through the period's reports, oldest first.
 func Read(ctx context.Context, s store.Store, request Request) (*Evidence, error) {
-	// The history grows to the end, and by default the heap would grow to twice that.
-	defer debug.SetGCPercent(debug.SetGCPercent(50))
+	defer collectSooner()()
 	journal, err := sweep.LoadJournal(ctx, s)
 	if err != nil && !store.IsUnreadable(err) {
 		return nil, err
@@ -107,6 +106,12 @@ func Read(ctx context.Context, s store.Store, request Request) (*Evidence, error
 	b.finishNights(before)
 	b.finishFindings()
 	return b.Evidence, nil
+}
+
+// collectSooner keeps the heap near the history's size, where by default it would grow to twice that.
+func collectSooner() (restore func()) {
+	before := debug.SetGCPercent(30)
+	return func() { debug.SetGCPercent(before) }
 }
 
 func newBuilder(s store.Store, r Request, journal []sweep.JournalEntry) *builder {

@@ -19,6 +19,7 @@ func Formats() []string { return []string{"html", "csv", "json"} }
 
 // Write writes the evidence in one of the Formats.
 func (e *Evidence) Write(w io.Writer, as string) (err error) {
+	defer collectSooner()()
 	out := bufio.NewWriter(w)
 	switch as {
 	case "csv":
