@@ -154,7 +154,12 @@ func unreadableRecord(documents []*store.UnreadableError) []drift.Note {
 
 // explain has the checks add who depends on each finding, and who likely caused the ones that are news.
 func (h *harvest) explain(ctx context.Context, r *drift.Report, record *state.Record) {
-	r.Notes = append(r.Notes, h.checks().Explain(ctx, h.forChecks(), check.Explaining{
+	results := h.forChecks()
+	if h.Settings.Gate {
+		// CloudTrail answers twice a second, and the verdict that a pipeline is waiting for does not depend on it.
+		results.Until = earliest(results.Until, h.Clock.Now().Add(time.Second))
+	}
+	r.Notes = append(r.Notes, h.checks().Explain(ctx, results, check.Explaining{
 		Since:   record.Since,
 		Leisure: max(h.Settings.AttributionTime, h.Clock.Now().Sub(h.StartedAt)/20),
 	}, r.Findings)...)
