@@ -71,12 +71,12 @@ func (r *reader) owner(n *yaml.Node) (o drift.Owner) {
 	return o
 }
 
+var matchKeys = []string{"tags", "accounts", "ous", "stacks", "stackSets"}
+
 // ownerMatch reads its keys as a scope's are read.
 func (r *reader) ownerMatch(n *yaml.Node) drift.OwnerMatch {
 	var s drift.Scope
-	r.mapping(n, "match", slices.DeleteFunc(r.scopeFields(&s), func(f field) bool {
-		return !slices.Contains([]string{"tags", "accounts", "ous", "stacks", "stackSets"}, f.key)
-	}))
+	r.mapping(n, "match", slices.DeleteFunc(r.scopeFields(&s), func(f field) bool { return !slices.Contains(matchKeys, f.key) }))
 	return drift.OwnerMatch{Tags: s.Tags, Accounts: s.Accounts, OUs: s.OUs, Stacks: s.Stacks, StackSets: s.StackSets}
 }
 

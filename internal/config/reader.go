@@ -59,7 +59,10 @@ func (r *reader) mapping(n *yaml.Node, what string, fields []field) {
 			continue
 		}
 		advice := ": " + suggest(e.key.Value, keys)
-		if home := r.homeOf(e.key.Value); home != "" && !strings.Contains(advice, "did you mean") {
+		switch home := r.homeOf(e.key.Value); {
+		case slices.Contains(keys, "match") && slices.Contains(matchKeys, e.key.Value):
+			advice = `: it belongs under "match:"`
+		case home != "" && what != "match" && !strings.Contains(advice, "did you mean"):
 			advice = home
 		}
 		r.fail(e.key, "unknown key %q in %s%s", clip(e.key.Value), what, advice)

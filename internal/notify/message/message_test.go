@@ -154,3 +154,25 @@ func TestACutMessageSaysWhereTheRestIs(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeBaselineIsShortAndOpensWithWhatToDo(t *testing.T) {
+	r := sample.Organization(300, 300, 0)
+	r.Sweep.Baseline, r.Sweep.Occasions = true, []drift.Occasion{drift.OnBaseline}
+	for i := range r.Findings {
+		r.Findings[i].Severity, r.Findings[i].NextSteps = drift.Low, sample.Night().Findings[0].NextSteps
+	}
+	worst := &r.Findings[200]
+	worst.Severity, worst.State = drift.Critical, drift.Known
+	id := worst.ID
+	mail := variants(t, message.ForReport(sample.Finish(r)))["email"]
+	firstScreen := strings.Join(strings.Split(mail, "\n")[:20], "\n")
+	for _, part := range []string{"[CRITICAL", "Next (revert)", "driftsweep ignore " + id + " --deployment driftsweep --reason", "260 more findings"} {
+		if !strings.Contains(firstScreen, part) {
+			t.Errorf("the first screen lacks %q:\n%s", part, firstScreen)
+		}
+	}
+	if len(mail) > 12000 || strings.Count(mail, "Next (revert)") != 1 || strings.Count(mail, "https://") > 2 {
+		t.Errorf("the email has %d bytes:\n%s", len(mail), mail)
+	}
+	t.Log(len(mail), "bytes")
+}
