@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"driftsweep/internal/check/index"
 	"driftsweep/internal/clock"
 	"driftsweep/internal/cloud/awscloud"
 	"driftsweep/internal/config"
@@ -19,6 +20,7 @@ import (
 	"driftsweep/internal/sim/demo"
 	"driftsweep/internal/state/store"
 	"driftsweep/internal/sweep"
+	"driftsweep/internal/sweep/event"
 )
 
 const (
@@ -102,6 +104,23 @@ func (a *App) demo(ctx context.Context, f *demoFlags) (err error) {
 		// The last demo's fast clock ran ahead of the real one.
 		now = journal.Sweeps[n-1].FinishedAt
 	}
-	_, err = a.sweep(ctx, engineAt(now, demoSpeed), settings, &f.output, notify.Setup{})
+	engine := engineAt(now, demoSpeed)
+	if _, err = a.sweep(ctx, engine, settings, &f.output, notify.Setup{}); err != nil || f.formatName != "text" || !settings.SkipChecks.On(index.Name) {
+		return err
+	}
+	return a.demoRecheck(ctx, server, engine, settings, output{format: f.format, verbose: f.verbose})
+}
+
+// demoRecheck shows a change that is heard of before the next sweep. It leaves no trace in the state, whose latest report must stay whole.
+func (a *App) demoRecheck(ctx context.Context, server *sim.Server, engine *sweep.Engine, settings sweep.Settings, o output) error {
+	var text string
+	server.Edit(func(e *sim.Estate) { text = demo.Morning(e, engine.Clock.Now()) })
+	happened, err := event.Parse([]byte(text))
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(a.Stdout, "\n== Later that day ==\n\nSomebody makes a bucket public by hand. CloudTrail's event starts a recheck of that one bucket:\n\n")
+	engine.Store = sweep.ReadOnly(engine.Store)
+	_, err = a.recheckAndTell(ctx, engine, settings, sweep.Hints{Events: []event.Event{happened}}, &o, notify.Setup{})
 	return err
 }

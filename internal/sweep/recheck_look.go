@@ -48,6 +48,11 @@ func (a *accountRecheck) lookAtAll(ctx context.Context) error {
 	slices.SortStableFunc(a.waiting, func(t, u *Touch) int {
 		return cmp.Or(trueFirst(t.grave(), u.grave()), cmp.Compare(t.Looks, u.Looks), t.Since.Compare(u.Since))
 	})
+	var rest []*Touch
+	// In a flood, the grave calls' message does not wait for the others to be read.
+	if at := slices.IndexFunc(a.waiting, func(t *Touch) bool { return !t.grave() }); at > 0 && len(a.waiting) > touchesAtOnce && a.Pause == 0 {
+		a.waiting, rest = a.waiting[:at:at], a.waiting[at:]
+	}
 	for first := true; len(a.waiting) > 0 && (first || !a.reached(a.Until)); first = false {
 		touches, err := a.claim(ctx, touchesAtOnce)
 		if err == nil && len(touches) > 0 {
@@ -57,7 +62,7 @@ func (a *accountRecheck) lookAtAll(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, t := range a.waiting {
+	for _, t := range append(a.waiting, rest...) {
 		wait := time.Minute
 		if t.grave() {
 			wait = 0

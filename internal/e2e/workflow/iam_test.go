@@ -5,6 +5,7 @@ package workflow
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -171,13 +172,14 @@ func onOurBehalf(tpl template) []access {
 		need(role, "arn:aws:cloudformation:eu-west-1:"+account+":stack/web/1", "cloudformation:DetectStackResourceDrift")
 		need(role, "*", "cloudformation:BatchDescribeTypeConfigurations", "cloudformation:ListStacks")
 	}
-	for _, role := range []string{"PlanSweepRole", "StartDetectionRole", "DescribeDetectionRole", "CollectDriftsRole", "WatchdogRole"} {
+	for _, role := range []string{"PlanSweepRole", "StartDetectionRole", "DescribeDetectionRole", "CollectDriftsRole", "WatchdogRole", "RecheckRole"} {
 		need(role, "*", "organizations:ListDelegatedAdministrators")
 		need(role, "arn:aws:s3:::"+demo.Bucket, "s3:ListBucket")
 	}
-	for _, role := range []string{"CollectDriftsRole", "NotifyOwnersRole", "StateMachineRole"} {
+	for _, role := range []string{"CollectDriftsRole", "NotifyOwnersRole", "StateMachineRole", "RecheckRole"} {
 		need(role, tpl.Resources["Topic"].Properties.KmsMasterKeyID, "kms:GenerateDataKey", "kms:Decrypt")
 	}
+	need("RecheckRole", "arn:aws:sqs:"+here+":RecheckQueue", "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 	need("StateMachineRole", demo.StateMachine, "states:StartExecution")
 	for _, execution := range []string{":sweep", "/batch:child"} {
 		need("StateMachineRole", "arn:aws:states:"+here+":execution:driftsweep"+execution, "states:DescribeExecution", "states:StopExecution", "states:RedriveExecution")
@@ -247,7 +249,7 @@ func TestTheRolesThatReadBroadlyAreDeniedData(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(broad); !slices.Equal(broad, []string{memberRole, "StartDetectionRole"}) {
+	if slices.Sort(broad); !slices.Equal(broad, []string{memberRole, "RecheckRole", "StartDetectionRole"}) {
 		t.Errorf("the roles with one of AWS's policies are %v", broad)
 	}
 	for _, role := range broad {
@@ -273,19 +275,25 @@ func TestTheRolesThatReadBroadlyAreDeniedData(t *testing.T) {
 func TestTheTwoDenyListsAgree(t *testing.T) {
 	t.Parallel()
 	granted := roles{}
-	granted.add(renderSweeper(t))
+	granted.add(renderSweeper(t, everyOption...))
 	granted.add(renderMember(t, "true"))
-	denials := func(role string) []statement {
-		return slices.DeleteFunc(granted[role], func(s statement) bool { return s.Effect != "Deny" })
-	}
-	own, member := denials("StartDetectionRole"), denials(memberRole)
-	for i, s := range own {
-		// The one difference: the sweeper reads its own bucket.
-		if slices.Equal(s.NotResource, list{"arn:aws:s3:::" + demo.Bucket + "/*"}) {
-			own[i].NotResource, own[i].Resource = nil, list{"*"}
+	denials := func(role string) (lines []string) {
+		for _, s := range granted[role] {
+			// The one difference: the sweeper reads its own bucket and queue.
+			if slices.Contains([]string{"arn:aws:s3:::" + demo.Bucket + "/*", "arn:aws:sqs:us-east-1:" + demo.Platform + ":RecheckQueue"}, strings.Join(s.NotResource, " ")) {
+				s.NotResource, s.Resource = nil, list{"*"}
+			}
+			for _, action := range s.Action {
+				if s.Effect == "Deny" {
+					lines = append(lines, fmt.Sprint(action, s.Resource, s.NotResource, s.Condition))
+				}
+			}
 		}
+		return slices.Sorted(slices.Values(lines))
 	}
-	if diff := cmp.Diff(own, member, cmp.AllowUnexported(statement{})); diff != "" || len(own) == 0 {
-		t.Errorf("the denials differ (-template.yaml +member-role.yaml):\n%s", diff)
+	for _, role := range []string{"StartDetectionRole", "RecheckRole"} {
+		if diff := cmp.Diff(denials(role), denials(memberRole)); diff != "" || len(denials(role)) == 0 {
+			t.Errorf("the denials differ (-%s +member-role.yaml):\n%s", role, diff)
+		}
 	}
 }

@@ -47,6 +47,7 @@ func TestEverySampleEvent(t *testing.T) {
 		{"plan-sweep", "", `"done":true,"batches":2`}, {"start-detection", "", `"next":"describe"`},
 		{"describe-detection", "", `"next":"collect"`}, {"collect-drifts", "", `"next":"done"`},
 		{"collect-drifts", "-summarize", `"status":"drifted"`}, {"collect-drifts", "-fail", `"next":"done"`},
+		{"recheck", "", `{"batchItemFailures":[]}`}, {"recheck", "-queue", `[{"itemIdentifier":"malformed"}]`},
 		{"watchdog", "", "hoursSinceLastSweep"}, {"watchdog", "-aborted", "{}"},
 		{"notify-slack", "", "null"}, {"notify-slack", "-alarm", "null"},
 		{"notify-owners", "", "null"}, {"notify-owners", "-retry", "null"}, {"open-report", "", `"statusCode":404`},

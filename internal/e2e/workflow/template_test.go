@@ -77,6 +77,7 @@ const boundary = "arn:aws:iam::111122223333:policy/boundary"
 
 var everyOption = []string{
 	"SlackWebhookParameter=/driftsweep/slack", "SlackWorkspaceId=T012345", "SlackChannelId=C012345", "PermissionsBoundary=" + boundary,
+	"Recheck=true", "OrganizationId=o-a1b2c3d4e5",
 }
 
 // Rendering fails on a dependency cycle, or on a reference to a resource that is switched off.

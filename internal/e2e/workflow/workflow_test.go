@@ -36,7 +36,7 @@ var (
 		"broken functions": speaksUpWithoutItsFunctions, "canary": passesTheCanary, "calibration": matchesTheModel,
 		"drifted canary": failsTheCanaryOverItsOwnStack, "first night": comesOutCompleteOnTheFirstNight,
 		"owners": tellsEachOwnerItsOwnNews,
-		"access": readsAccessWithTheDeployedRoles,
+		"access": readsAccessWithTheDeployedRoles, "recheck": rechecksWithTheDeployedRoles,
 	}
 )
 
