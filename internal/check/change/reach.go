@@ -48,8 +48,7 @@ func neverRead(resourceType string) string {
 	return ""
 }
 
-// refusal says why a type is not read, going by its schema.
-func (s *schema) refusal() string {
+func (s *schema) whyNotRead() string {
 	if s.Handlers.Read == nil {
 		return noReadHandler
 	}

@@ -47,7 +47,7 @@ func (v *visit) read(ctx context.Context, place drift.Place, r *resource, known 
 	if l.schema, l.err = v.schemas.get(ctx, r.Type, usualAge); l.err != nil {
 		return l
 	}
-	if l.leftOut = l.schema.refusal(); l.leftOut == "" && l.isGrant() && l.schema.isOnlyAccess(r.Type) {
+	if l.leftOut = l.schema.refusal; l.leftOut == "" && l.isGrant() && l.schema.isOnlyAccess(r.Type) {
 		l.leftOut = "undeclared-access compares all of it"
 	}
 	if l.leftOut != "" {

@@ -31,7 +31,21 @@ type schema struct {
 		Update *struct{} `json:"update,omitempty"`
 	} `json:"handlers"`
 	FetchedAt time.Time `json:"fetchedAt"`
+
+	// refusal says why the type is not read, and noSettings holds the read-only and write-only pointers.
+	refusal    string
+	noSettings property.Set
 }
+
+func (s *schema) prepare() {
+	s.refusal, s.noSettings = s.whyNotRead(), property.Set{}
+	for _, pointer := range slices.Concat(s.ReadOnly, s.WriteOnly) {
+		s.noSettings[withoutItems(pointer)] = true
+	}
+}
+
+// withoutItems evens out that schemas name a member of a list's items both with the star and without.
+func withoutItems(pointer string) string { return strings.ReplaceAll(pointer, "/*", "") }
 
 type handler struct {
 	Permissions []string `json:"permissions,omitempty"`
@@ -108,10 +122,7 @@ func pattern(path property.Path) string {
 
 // isSetting is false for what the service assigns, and for what it does not return faithfully.
 func (s *schema) isSetting(path property.Path) bool {
-	// Schemas name a member of a list's items both with the star and without.
-	at := strings.ReplaceAll(pattern(path), "/*", "")
-	names := func(pointer string) bool { return strings.ReplaceAll(pointer, "/*", "") == at }
-	return !slices.ContainsFunc(s.ReadOnly, names) && !slices.ContainsFunc(s.WriteOnly, names)
+	return !s.noSettings[withoutItems(pattern(path))]
 }
 
 func (s *schema) canUpdate(path property.Path) bool {
@@ -142,7 +153,13 @@ func (c *schemas) get(ctx context.Context, resourceType string, atMost time.Dura
 	key := schemaAge{resourceType, atMost}
 	c.mu.Lock()
 	if c.loads[key] == nil {
-		check.Put(&c.loads, key, parallel.Once(func() (*schema, error) { return c.load(ctx, resourceType, atMost) }))
+		check.Put(&c.loads, key, parallel.Once(func() (*schema, error) {
+			s, err := c.load(ctx, resourceType, atMost)
+			if err == nil {
+				s.prepare()
+			}
+			return s, err
+		}))
 	}
 	load := c.loads[key]
 	c.mu.Unlock()
