@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/report/wording"
 	"driftsweep/internal/sim"
 )
 
@@ -123,7 +124,7 @@ func TestDeployments(t *testing.T) {
 }
 
 func TestASiblingThatWritesToAResourceRenewsIt(t *testing.T) {
-	for _, kind := range []string{"AWS::Acme::Peering", "Custom::Peering"} {
+	for _, kind := range []string{"AWS::Acme::Peering", "AWS::Other::WidgetAttachment", "Custom::Peering"} {
 		for _, where := range []string{"same stack", "other stack", "stack out of scope", "stack that is deleted"} {
 			scenario(t, kind+" in "+where, func(w *world) {
 				s, r := w.watched("", settings)
@@ -253,6 +254,71 @@ func TestNextSteps(t *testing.T) {
 			`'[{"op":"remove","path":"/Colour"},{"op":"add","path":"/Logging/Level","value":"INFO"},{"op":"add","path":"/Peers","value":["a","b"]}]'`}, steps[0].Commands)
 		if !strings.Contains(steps[0].Text, "Put Zone back by hand") || !strings.Contains(steps[1].Text, `{"Colour":"red","Logging":{"Level":"OFF"},"Peers":["a"],"Zone":"b"}`) {
 			w.Errorf("got %+v", steps)
+		}
+	})
+}
+
+func TestRules(t *testing.T) {
+	scenario(t, "a preset covers what AWS moves", func(w *world) {
+		group := &sim.Resource{LogicalID: "Group", Type: "AWS::ElasticLoadBalancingV2::TargetGroup", PhysicalID: "g", Undeclared: `{"Targets":[{"Id":"i-1","Port":80}]}`}
+		fleet := &sim.Resource{LogicalID: "Fleet", Type: "AWS::AutoScaling::AutoScalingGroup", PhysicalID: "f", Expected: `{"MinSize":"1","MaxSize":"8"}`, Undeclared: `{"DesiredCapacity":"2"}`}
+		w.stack("app", group, fleet)
+		w.settings.Rules.Presets = []string{"autoscaling"}
+		w.want()
+		set(group, `{"Targets":[{"Id":"i-2","Port":80},{"Id":"i-3","Port":80}]}`)
+		set(fleet, `{"DesiredCapacity":"5"}`)
+		if r := w.want(); len(r.Suppressed) != 2 {
+			w.Errorf("suppressed: %q", lines(r.Suppressed))
+		}
+	})
+}
+
+func TestTheSameChangeInTwoAccountsIsOneGroup(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		w.settings.Scope.Accounts = []string{home, "444455556666"}
+		for _, account := range w.settings.Scope.Accounts {
+			w.Accounts = append(w.Accounts, &sim.Account{ID: account})
+			w.stack("app", &sim.Resource{LogicalID: "Widget", Type: widget, PhysicalID: "w-" + account, Undeclared: settings}).Account = account
+		}
+		w.want()
+		for _, s := range w.Stacks {
+			set(s.Resources[0], `{"Logging":{"Level":"INFO","Target":"arn:aws:s3:::logs-`+s.Account+`"}}`)
+		}
+		if r := w.night(); len(r.Findings) != 2 || len(r.Groups) != 1 {
+			w.Errorf("%d groups of %q", len(r.Groups), lines(r.Findings))
+		}
+	})
+}
+
+func TestCoverage(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		undetected := func(id, kind, declared string) *sim.Resource {
+			return &sim.Resource{LogicalID: id, Type: kind, PhysicalID: strings.ToLower(id), Expected: declared, Unsupported: true}
+		}
+		w.stack("app", undetected("Widget", widget, ""), undetected("CDKMetadata", "AWS::CDK::Metadata", ""), undetected("Seed", "Custom::Seed", ""),
+			undetected("Entry", "AWS::EC2::NetworkAclEntry", ""), undetected("Policy", "AWS::IAM::Policy", `{"Roles":["api"],"PolicyName":"p","PolicyDocument":{"Statement":[{"Effect":"Deny","Action":"*","Resource":"*"}]}}`),
+			&sim.Resource{LogicalID: "Role", Type: "AWS::IAM::Role", PhysicalID: "api"})
+		w.Deploy(w.AddStackSet(&sim.StackSet{Account: home, Region: region, Name: "base"}), "444455556666", region, &sim.Resource{LogicalID: "Jobs", Type: "AWS::SQS::Queue", PhysicalID: "jobs"})
+		r := w.want()
+		w.same("not covered", []string{"Entry: ", "Entry: Cloud Control cannot read this type", "Seed: ", "Seed: a custom resource has no settings that AWS can read"}, notCovered(r))
+		told := func(r *drift.Report) (facts []string) {
+			for _, aside := range wording.Asides(r) {
+				facts = append(facts, aside.Label+": "+aside.Text)
+			}
+			return facts
+		}
+		for _, night := range []struct {
+			facts []string
+			want  string
+		}{
+			{told(r), "In depth: 3 of 5 resources read; 2 resources seen for the first time, and watched for change from now"},
+			{told(r), "Not in depth: 2 resources in 1 stack"},
+			{told(r), "1 StackSet instance not read in depth, reached only through the StackSet; to read them, deploy the member role"},
+			{told(w.want()), "In depth: 3 of 5 resources read, and watched for change since 2000-01-02"},
+		} {
+			if !strings.Contains(strings.Join(night.facts, "\n"), night.want) {
+				w.Errorf("want %q in %q", night.want, night.facts)
+			}
 		}
 	})
 }

@@ -28,9 +28,7 @@ func (v *visit) report(l *look, a album) {
 		case read.err != nil:
 			v.Failed(l.Place, gap, unread, check.FailureOf(read.err))
 		case read.leftOut != "" && read.isGrant():
-			// It is read in depth all the same, so the gap is not listed.
-			gap.Reason = ""
-			fallthrough
+			// It is read in depth all the same.
 		case read.leftOut != "":
 			v.NotCovered(l.Place, gap)
 		case s != nil:

@@ -168,7 +168,7 @@ func (c *schemas) get(ctx context.Context, resourceType string, atMost time.Dura
 
 // load treats the store as a cache: what cannot be read from it or written to it is asked for again.
 func (c *schemas) load(ctx context.Context, resourceType string, atMost time.Duration) (*schema, error) {
-	key := "state/schemas/" + c.Name + "/" + strings.ReplaceAll(resourceType, "::", "-") + ".json"
+	key := check.MemoryPrefix + "schemas/" + c.Name + "/" + strings.ReplaceAll(resourceType, "::", "-") + ".json"
 	stored, _, storeErr := store.Load[schema](ctx, c.Store, key)
 	if storeErr == nil && c.Clock.Now().Sub(stored.FetchedAt) < atMost {
 		return &stored, nil

@@ -29,9 +29,10 @@ func albumKey(p drift.Place) string {
 
 // snapshot is what is remembered of one resource. Its finding follows from it, so a repeated step finds the same.
 type snapshot struct {
-	// Physical and Deployed change when the resource is replaced, and when a deployment touches it.
+	// Physical and Deployed change when the resource is replaced, and when a deployment touches it. Declared changes with its properties.
 	Physical string `json:"physical"`
 	Deployed string `json:"deployed"`
+	Declared string `json:"declared,omitempty"`
 	// Identifier found the resource, if its physical id does not.
 	Identifier string `json:"identifier,omitempty"`
 	Hashing    string `json:"hashing"`
@@ -84,7 +85,10 @@ func (s *snapshot) identifier(r *resource) string { return cmp.Or(s.Identifier, 
 
 // lastRead is when the resource was last read, given when its stack was.
 func (s *snapshot) lastRead(stack time.Time) time.Time {
-	if s.Missed {
+	switch {
+	case s == nil:
+		return stack
+	case s.Missed:
 		return s.At
 	}
 	return check.Latest(s.At, stack)
@@ -145,8 +149,8 @@ func (t step) next() *snapshot {
 		return &missed
 	}
 	s := &snapshot{
-		Physical: shortHash(t.Type, t.PhysicalID), Deployed: t.stamp(), Hashing: shortHash(t.Hashing()), Since: t.at,
-		Values: t.values, SystemTags: t.systemTags, WithAccess: t.withAccess,
+		Physical: shortHash(t.Type, t.PhysicalID), Deployed: t.stamp(), Declared: t.declarationOf(wholeResource),
+		Hashing: shortHash(t.Hashing()), Since: t.at, Values: t.values, SystemTags: t.systemTags, WithAccess: t.withAccess,
 	}
 	if t.identifier != t.PhysicalID {
 		s.Identifier = t.identifier
@@ -185,7 +189,8 @@ func (t step) rekeyed() bool { return t.old.Hashing != shortHash(t.Hashing()) }
 
 // renews reports whether a deployment can account for a move. Only the function's own, or a custom resource's, changes code.
 func (t step) renews(path string) bool {
-	return t.old.Deployed != t.stamp() || t.writer != nil && (path != codePath || t.writer.custom)
+	deployed := t.old.Deployed != t.stamp() || !t.rekeyed() && t.old.Declared != t.declarationOf(wholeResource)
+	return deployed || t.writer != nil && (path != codePath || isCustom(t.writer.resourceType))
 }
 
 // compare starts from the live values, and puts back the old value of each setting that has moved without cause.

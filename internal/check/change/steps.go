@@ -48,7 +48,7 @@ func revertCode(f *drift.Finding, p drift.Patch) drift.Step {
 	if command == "" {
 		return advice.Step(advice.Revert, "Make any change to "+f.LogicalID+"'s Code, and "+advice.Deploy(*f)+". Deploying the same template does not put the code back.")
 	}
-	return advice.Step(advice.Revert, "With credentials for account "+f.Account+", put the template's code back. Deploying the same template does not.", command)
+	return advice.Step(advice.Revert, "With credentials for account "+f.Account+", put the template's code back with aws lambda update-function-code. Deploying the same template does not.", command)
 }
 
 // operation is one step of a JSON Patch.
@@ -74,7 +74,10 @@ func revertSettings(f *drift.Finding, patches []drift.Patch) drift.Step {
 			byHand = append(byHand, strings.TrimPrefix(p.Path, "/"))
 		}
 	}
-	text := "With credentials for account " + f.Account + ", undo the change. Deploying the same template does not."
+	text := "Deploying the same template does not undo the change."
+	if operations != nil {
+		text = "With credentials for account " + f.Account + ", undo the change with aws cloudcontrol update-resource. Deploying the same template does not."
+	}
 	if byHand != nil {
 		text += " Put " + strings.Join(byHand, " and ") + " back by hand: a value is masked or too long to keep, or Cloud Control cannot set it."
 	}

@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"maps"
+	"regexp"
 	"strings"
 	"time"
 
@@ -13,12 +14,14 @@ import (
 )
 
 // A resource writes to another if one of its own properties names it, and both belong to one service: a subscription
-// and its topic, an attachment and its gateway. A custom resource may write to whatever it names.
+// and its topic, an attachment and its gateway. A custom resource, or one whose purpose is to join two, may write to whatever it names.
 
 const anyService = "*"
 
+var joins = regexp.MustCompile(`(Associations?|Attachment|ScalableTarget)$`)
+
 func serviceOf(resourceType string) string {
-	if isCustom(resourceType) {
+	if isCustom(resourceType) || joins.MatchString(resourceType) {
 		return anyService
 	}
 	return resourceType[:max(strings.LastIndex(resourceType, "::"), 0)]
@@ -87,7 +90,6 @@ func noteLetGo(fresh, earlier check.Remembered[inventory]) inventory {
 type writer struct {
 	resourceType string
 	at           time.Time
-	custom       bool
 }
 
 // writers holds the Region's recent deployments, by the mark of what each writes to.
@@ -113,7 +115,6 @@ func (w writers) to(r *resource, since time.Time) *writer {
 	for _, service := range []string{anyService, serviceOf(r.Type)} {
 		for _, found := range w[shortHash(writeKey(service, r.PhysicalID))] {
 			if found.at.After(since) && found.resourceType != r.Type {
-				found.custom = service == anyService
 				return &found
 			}
 		}
@@ -163,7 +164,7 @@ func (v *visit) writersSince(ctx context.Context, since time.Time, latest map[st
 }
 
 func isUnchanged(s *check.Stack, now cloud.Stack) bool {
-	return s.Status == now.Status && s.ChangedAt().Equal(check.Latest(now.CreatedAt, now.UpdatedAt))
+	return s.Status == now.Status && now.UpdatedAt.Sub(s.ChangedAt()) < time.Second
 }
 
 // inventoryNow reads a stack that the visit has no inventory of, even while it is being deployed.

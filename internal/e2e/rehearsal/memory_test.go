@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -56,15 +57,29 @@ func runStep(input string) int {
 		collected, err = f.Collect(ctx, s.Event)
 		s.Result = collected.BatchEvent
 	}
-	status, readErr := os.ReadFile("/proc/self/status")
+	var readErr error
+	s.PeakMB, readErr = peakMB()
 	if err != nil || readErr != nil {
 		fmt.Println(err, readErr)
 		return 1
 	}
-	_, _ = fmt.Sscan(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(string(status))[1], &s.PeakMB)
-	s.PeakMB /= 1024
 	_ = json.NewEncoder(os.Stdout).Encode(s)
 	return 0
+}
+
+func peakMB() (int, error) {
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		return 0, err
+	}
+	kB, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(string(status))[1])
+	return kB / 1024, err
+}
+
+func awsEnv(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=simulated", "AWS_SECRET_ACCESS_KEY=simulated", "AWS_EC2_METADATA_DISABLED=true",
+	}
 }
 
 // TestBenchPeakMemory sweeps the large organization and gives plan, summary and the largest batches a process each. Linux only.
@@ -79,10 +94,7 @@ func TestBenchPeakMemory(t *testing.T) {
 	endpoint := httptest.NewServer(server)
 	defer endpoint.Close()
 	deployment := &StandIn{Server: server, Env: OrgEnv(shape, 200, 100)}
-	env := []string{
-		"AWS_ENDPOINT_URL=" + endpoint.URL, "AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=simulated", "AWS_SECRET_ACCESS_KEY=simulated",
-		"AWS_EC2_METADATA_DISABLED=true", "STATE_BUCKET=" + Bucket, "TOPIC_ARN=" + Topic,
-	}
+	env := append(awsEnv(endpoint.URL), "STATE_BUCKET="+Bucket, "TOPIC_ARN="+Topic)
 	for name, value := range deployment.Env {
 		env = append(env, name+"="+value)
 	}
@@ -101,7 +113,9 @@ func TestBenchPeakMemory(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		name := strings.TrimSpace(s.Function + " " + s.Event.Action)
-		peaks[name] = max(peaks[name], s.PeakMB)
+		if peaks[name] = max(peaks[name], s.PeakMB); float64(s.PeakMB) >= gigabytes[s.Function]*1024 {
+			t.Errorf("%s took %d MB, which is more than its function has", name, s.PeakMB)
+		}
 		return s.Result
 	}
 	inProcess := func(s step) handler.BatchEvent {

@@ -226,5 +226,8 @@ func TestMain(m *testing.M) {
 	if event := os.Getenv(stepVariable); event != "" {
 		os.Exit(runStep(event))
 	}
+	if args := os.Getenv(scanVariable); args != "" {
+		os.Exit(runScan(args))
+	}
 	os.Exit(m.Run())
 }

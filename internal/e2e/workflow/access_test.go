@@ -81,20 +81,11 @@ func (a *motoAccount) deploy(ids string) {
 
 func (a *motoAccount) scan(wantCode int) (report drift.Report) {
 	a.Helper()
-	out := run(a, a.env, wantCode, filepath.Join(binaries, "driftsweep"), "scan", "--state", a.state, "--format", "json", "--config", a.onlyAccess())
+	out := run(a, a.env, wantCode, filepath.Join(binaries, "driftsweep"), "scan", "--state", a.state, "--format", "json", "--skip-check", "attribution")
 	if err := json.Unmarshal([]byte(out), &report); err != nil || !report.Sweep.Complete {
 		a.Fatalf("%v\n%s", err, out)
 	}
 	return report
-}
-
-// onlyAccess turns off the check that reads through Cloud Control, which moto lacks.
-func (a *motoAccount) onlyAccess() string {
-	path, text := filepath.Join(a.TempDir(), "driftsweep.yaml"), "checks: {attribution: false}"
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		a.Fatal(err)
-	}
-	return path
 }
 
 func TestAccessChangedInMotoIsReportedAndUndoneByItsOwnCommands(t *testing.T) {
@@ -180,6 +171,9 @@ func readsAccessWithTheDeployedRoles(t *testing.T, calls *ledger) {
 		t.Errorf("want a finding in each account, got %+v\n%+v", report.Counts, report.Targets)
 	}
 	for _, role := range []string{"StartDetectionRole", memberRole} {
-		calls.wantMade(t, role, accessCalls+" iam:GetAccountAuthorizationDetails account:ListRegions")
+		calls.wantMade(t, role, accessCalls+" iam:GetAccountAuthorizationDetails account:ListRegions cloudformation:GetResource lambda:GetFunction")
+	}
+	if d.server.Usage()["cloudformation:DescribeType"].Calls == 0 || !d.released.allow(access{role: memberRole, action: "cloudformation:DescribeType", resource: "*"}) {
+		t.Error("no schema was read, or the released member role could not read one")
 	}
 }
