@@ -4,9 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"path"
 	"slices"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
@@ -25,11 +29,8 @@ func (e *Engine) storeReport(ctx context.Context, r *drift.Report) error {
 			return err
 		}
 	}
-	data, err := json.Marshal(r)
-	if err == nil {
-		_, err = e.Store.Put(ctx, reportKey(r.Sweep.ID), data, store.Absent)
-	}
-	return err
+	write := func(w io.Writer) error { return jsonv2.MarshalWrite(w, r, jsonv1.DefaultOptionsV1()) }
+	return store.Write(ctx, e.Store, reportKey(r.Sweep.ID), write, store.Absent)
 }
 
 // LatestReport names the whole sweep that finished last or, without one, the last of any kind. It returns "" if there is none.

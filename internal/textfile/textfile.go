@@ -28,6 +28,10 @@ var codecs = []encoding.Encoding{
 // Decode returns a file as UTF-8 without a byte order mark. Line endings stay as they are, and so do
 // bytes that are not UTF-8: see Warning.
 func Decode(data []byte) ([]byte, error) {
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		// A large file is not worth a copy.
+		return bytes.TrimLeft(data, BOM), nil
+	}
 	unmarked := codecs[1+bytes.IndexByte(data[:min(len(data), 2)], 0)]
 	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {

@@ -16,6 +16,7 @@ import (
 // Apply sorts open findings into the report's findings and its suppressed ones by the user's rules.
 // Rules that match nothing are worth a mention only after a look at everything.
 func Apply(r *drift.Report, ruleSet *rules.Set, open []drift.Finding, mentionUnused bool) {
+	r.Findings = slices.Grow(r.Findings, len(open))
 	for _, f := range open {
 		kept, suppressed := ruleSet.Apply(f)
 		if kept != nil {
@@ -54,11 +55,11 @@ func Finish(r *drift.Report, accountNames map[string]string) {
 		slices.SortFunc(findings, worstFirst)
 	}
 	// A target is drifted by what this sweep saw, or by an open finding that a clean result says nothing about.
-	rechecked := map[string]bool{}
+	rechecked, said := map[string]bool{}, map[string]drift.Step{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if kind, _ := all.Checks.Kind(f.Kind); f.NextSteps == nil {
-			f.NextSteps = advice.Steps(*f, kind)
+			f.NextSteps = shareSteps(said, advice.Steps(*f, kind))
 		}
 		rechecked[f.StackID] = rechecked[f.StackID] || f.Rechecked
 	}
@@ -79,6 +80,19 @@ func Finish(r *drift.Report, accountNames map[string]string) {
 	slices.SortStableFunc(r.Notes, func(a, b drift.Note) int { return cmp.Compare(a.Code+a.Text, b.Code+b.Text) })
 	r.Groups = group.Findings(r.Findings)
 	r.Tally()
+}
+
+// shareSteps keeps one copy of each step. A stack's findings mostly have the same ones, which would be half of a large report.
+func shareSteps(said map[string]drift.Step, steps []drift.Step) []drift.Step {
+	for i, step := range steps {
+		key := drift.ShortID(step.Action, append([]string{step.Text}, step.Commands...)...)
+		if known, ok := said[key]; ok && known.Text == step.Text && slices.Equal(known.Commands, step.Commands) {
+			steps[i] = known
+		} else {
+			said[key] = step
+		}
+	}
+	return steps
 }
 
 func unreadableReason(unreadable []drift.Gap) string {

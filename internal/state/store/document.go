@@ -3,13 +3,20 @@ package store
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"driftsweep/internal/textfile"
 )
+
+// asStandard has this package of JSON behave as encoding/json does. It needs far less memory for a large document.
+var asStandard = jsonv1.DefaultOptionsV1()
 
 // formatVersion is 1, unless T has a method that says otherwise.
 func formatVersion[T any]() int {
@@ -58,7 +65,7 @@ func load[T any](ctx context.Context, s Store, key string) (zero T, data []byte,
 	text, err := textfile.Decode(data)
 	if err == nil {
 		// A field of another type does not stop decoding, so a newer format's version is still read.
-		err = json.Unmarshal(text, &doc)
+		err = json.Unmarshal(text, &doc, asStandard)
 	}
 	switch {
 	case doc.FormatVersion > formatVersion[T]():
@@ -74,19 +81,20 @@ func load[T any](ctx context.Context, s Store, key string) (zero T, data []byte,
 
 // Save writes value as a document with a format version.
 func Save[T any](ctx context.Context, s Store, key string, value *T, replaces Version) (Version, error) {
-	return save(ctx, s, key, value, replaces, nil)
+	var data bytes.Buffer
+	if err := encoder(key, value)(&data); err != nil {
+		return Absent, err
+	}
+	return s.Put(ctx, key, data.Bytes(), replaces)
 }
 
-// save leaves a document that is unchanged alone.
-func save[T any](ctx context.Context, s Store, key string, value *T, replaces Version, stored []byte) (Version, error) {
-	data, err := json.Marshal(document[T]{FormatVersion: formatVersion[T](), Data: value})
-	if err != nil {
-		return Absent, fmt.Errorf("encode %s: %w", key, err)
+func encoder[T any](key string, value *T) func(io.Writer) error {
+	return func(w io.Writer) error {
+		if err := json.MarshalWrite(w, document[T]{FormatVersion: formatVersion[T](), Data: value}, asStandard); err != nil {
+			return fmt.Errorf("encode %s: %w", key, err)
+		}
+		return nil
 	}
-	if bytes.Equal(data, stored) {
-		return replaces, nil
-	}
-	return s.Put(ctx, key, data, replaces)
 }
 
 // Update applies change to the stored document, or to T's zero value if there is none, and starts over
@@ -98,8 +106,14 @@ func Update[T any](ctx context.Context, s Store, key string, change func(*T)) er
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
+		// Hashes tell a document that is unchanged, and left alone, without the old text or the new being held.
+		before, after, size := sha256.Sum256(stored), sha256.New(), counter(0)
 		change(&value)
-		if _, err = save(ctx, s, key, &value, version, stored); !errors.Is(err, ErrConflict) {
+		write := encoder(key, &value)
+		if err := write(io.MultiWriter(after, &size)); err != nil || bytes.Equal(before[:], after.Sum(nil)) {
+			return err
+		}
+		if err = writeSized(ctx, s, key, write, size, version); !errors.Is(err, ErrConflict) {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@
 package dirstore
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -60,49 +61,68 @@ func (s *Store) Stream(_ context.Context, key string) (io.ReadCloser, error) {
 
 // Put implements store.Store.
 func (s *Store) Put(ctx context.Context, key string, data []byte, replaces store.Version) (store.Version, error) {
-	version, err := s.put(ctx, key, data, replaces)
+	if err := s.Spool(ctx, key, writing(data), replaces); err != nil {
+		return store.Absent, err
+	}
+	return versionOf(data), nil
+}
+
+func writing(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// Spool implements store.Spooler.
+func (s *Store) Spool(ctx context.Context, key string, write func(io.Writer) error, replaces store.Version) error {
+	err := s.put(ctx, key, write, replaces)
 	if err != nil && !errors.Is(err, store.ErrConflict) {
 		err = fmt.Errorf("write to the state directory %s (--state names another): %w", s.root, err)
 	}
-	return version, err
+	return err
 }
 
-func (s *Store) put(ctx context.Context, key string, data []byte, replaces store.Version) (store.Version, error) {
+func (s *Store) put(ctx context.Context, key string, write func(io.Writer) error, replaces store.Version) error {
 	if !fs.ValidPath(key) {
-		return store.Absent, fmt.Errorf("%q is not a valid key", key)
+		return fmt.Errorf("%q is not a valid key", key)
 	}
 	if err := os.MkdirAll(filepath.Dir(s.Location(key)), 0o700); err != nil {
-		return store.Absent, err
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lock := flock.New(filepath.Join(s.root, ".lock"))
 	if err := lock.Lock(); err != nil {
-		return store.Absent, fmt.Errorf("lock %s: %w", s.root, err)
+		return fmt.Errorf("lock %s: %w", s.root, err)
 	}
 	defer func() { _ = lock.Close() }()
 
 	if replaces != store.Any {
 		_, current, err := s.Get(ctx, key)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return store.Absent, err
+			return err
 		}
 		if current != replaces {
-			return store.Absent, fmt.Errorf("%s: %w", s.Location(key), store.ErrConflict)
+			return fmt.Errorf("%s: %w", s.Location(key), store.ErrConflict)
 		}
 	}
-	return versionOf(data), ReplaceFile(s.Location(key), data, 0o600)
+	return replaceFile(s.Location(key), write, 0o600)
 }
 
 // ReplaceFile writes a file so that a crash leaves either the old content or the new.
 func ReplaceFile(name string, data []byte, mode fs.FileMode) error {
+	return replaceFile(name, writing(data), mode)
+}
+
+func replaceFile(name string, write func(io.Writer) error, mode fs.FileMode) error {
 	temporary, err := os.CreateTemp(filepath.Dir(name), ".driftsweep-*")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(temporary.Name()) }()
-	_, err = temporary.Write(data)
-	if err = errors.Join(err, temporary.Sync(), temporary.Close(), os.Chmod(temporary.Name(), mode)); err != nil {
+	buffered := bufio.NewWriter(temporary)
+	if err = errors.Join(write(buffered), buffered.Flush(), temporary.Sync(), temporary.Close(), os.Chmod(temporary.Name(), mode)); err != nil {
 		return err
 	}
 	return os.Rename(temporary.Name(), name)
