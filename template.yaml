@@ -916,9 +916,7 @@ Resources:
                 Action:
                   - s3:GetObject
                   - s3:PutObject
-                Resource:
-                  - !Sub ${Bucket.Arn}/state/examined/*
-                  - !Sub ${Bucket.Arn}/state/schemas/*
+                Resource: !Sub ${Bucket.Arn}/state/examined/*
               - Sid: NeverReadMessages
                 Effect: Deny
                 Action: sqs:ReceiveMessage

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -131,6 +132,9 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 }
 
 func (a *App) scan(ctx context.Context, f *scanFlags) error {
+	// Left alone, the collector lets the heap double. A sweep mostly waits for AWS, so it has the time to collect sooner.
+	const heapGrowth = 20
+	defer debug.SetGCPercent(debug.SetGCPercent(heapGrowth))
 	run := a.scanAndTell
 	if f.deployment != "" {
 		run = a.gate

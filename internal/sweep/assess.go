@@ -108,6 +108,8 @@ func (s *session) assess(place drift.Place, e evidence) *outcome {
 		answered[row.LogicalID] = true
 	}
 	o.Types, o.Checks = distinct(o.Types), s.checks().Detected(place, fresh)
+	// A batch holds every stack's findings until it ends, so spare room adds up.
+	o.Findings = slices.Clone(o.Findings)
 	o.accountForTheRest(e.inventory, answered, failures)
 	named := len(o.Target.Unreadable) > 0
 	switch {

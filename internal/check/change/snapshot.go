@@ -66,6 +66,8 @@ func (m moved) value() any { return property.At(property.Decode(m.Now), "0") }
 // settings keep every digit of their numbers.
 type settings map[string]any
 
+func (s settings) MarshalJSON() ([]byte, error) { return json.Marshal(map[string]any(s)) }
+
 func (s *settings) UnmarshalJSON(data []byte) error {
 	parsed, _ := property.Parse(string(data))
 	object, ok := parsed.(map[string]any)

@@ -81,11 +81,11 @@ func load[T any](ctx context.Context, s Store, key string) (zero T, data []byte,
 
 // Save writes value as a document with a format version.
 func Save[T any](ctx context.Context, s Store, key string, value *T, replaces Version) (Version, error) {
-	var data bytes.Buffer
-	if err := encoder(key, value)(&data); err != nil {
+	write, size := encoder(key, value), counter(0)
+	if err := write(&size); err != nil {
 		return Absent, err
 	}
-	return s.Put(ctx, key, data.Bytes(), replaces)
+	return putSized(ctx, s, key, write, size, replaces)
 }
 
 func encoder[T any](key string, value *T) func(io.Writer) error {

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"bytes"
+	"compress/flate"
 	"context"
+	"io"
 	"strings"
 )
 
@@ -13,7 +16,27 @@ func WithScratch(durable Store, prefix string) Store {
 type scratch struct {
 	durable Store
 	prefix  string
-	memory  Memory
+	memory  packed
+}
+
+// packed is a Memory that compresses what it holds. A sweep's working files are large, and repeat themselves.
+type packed struct{ Memory }
+
+func (p *packed) Get(ctx context.Context, key string) ([]byte, Version, error) {
+	data, version, err := p.Memory.Get(ctx, key)
+	if err == nil {
+		data, err = io.ReadAll(flate.NewReader(bytes.NewReader(data)))
+	}
+	return data, version, err
+}
+
+func (p *packed) Put(ctx context.Context, key string, data []byte, replaces Version) (Version, error) {
+	var small bytes.Buffer
+	// The level is valid, and a buffer takes every write.
+	w, _ := flate.NewWriter(&small, flate.BestSpeed)
+	_, _ = w.Write(data)
+	_ = w.Close()
+	return p.Memory.Put(ctx, key, small.Bytes(), replaces)
 }
 
 func (s *scratch) holder(key string) Store {

@@ -28,12 +28,16 @@ func writeSized(ctx context.Context, s Store, key string, write func(io.Writer) 
 	if spooler, ok := s.(Spooler); ok {
 		return spooler.Spool(ctx, key, write, replaces)
 	}
+	_, err := putSized(ctx, s, key, write, size, replaces)
+	return err
+}
+
+func putSized(ctx context.Context, s Store, key string, write func(io.Writer) error, size counter, replaces Version) (Version, error) {
 	data := bytes.NewBuffer(make([]byte, 0, size))
 	if err := write(data); err != nil {
-		return err
+		return Absent, err
 	}
-	_, err := s.Put(ctx, key, data.Bytes(), replaces)
-	return err
+	return s.Put(ctx, key, data.Bytes(), replaces)
 }
 
 type counter int
