@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -254,7 +255,10 @@ func (v *visit) account(guests []guest) (done bool) {
 	}
 	// A check is done only when all are, since this account of the gaps is made afresh by every call.
 	for _, g := range guests {
-		g.region().Done = len(pending) == 0
+		if g.region().Done = len(pending) == 0; g.region().Done {
+			// The summary holds every result, and has no use for a bare mark.
+			maps.DeleteFunc(g.region().Outcome.Stacks, func(_ string, p progress) bool { return reflect.DeepEqual(p, progress{Visited: true}) })
+		}
 	}
 	return len(pending) == 0
 }

@@ -180,7 +180,7 @@ func (e *Engine) beginRecheck(ctx context.Context, settings Settings, hints Hint
 	}
 	r.accounts = slices.SortedFunc(maps.Values(byID), func(a, b *accountRecheck) int { return strings.Compare(a.id, b.id) })
 	key, _, err := store.Load[hashKey](ctx, e.Store, maskKeyKey)
-	if s.MaskKey = key.Key; errors.Is(err, store.ErrNotFound) || !settings.SkipChecks.On(index.Name) {
+	if s.MaskKey = key.Key; errors.Is(err, store.ErrNotFound) || !index.Kept(settings.SkipChecks) {
 		return nil, ErrNoIndex
 	} else if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func loadRoster(ctx context.Context, s store.Store) (roster, error) {
 // keepRoster must not cost a sweep its report. A narrowed one only fills a gap.
 func (h *harvest) keepRoster(ctx context.Context) {
 	scope := h.Settings.Scope
-	if !h.Settings.SkipChecks.On(index.Name) {
+	if !index.Kept(h.Settings.SkipChecks) {
 		return
 	}
 	err := store.Update(ctx, h.Store, rosterKey, func(r *roster) {

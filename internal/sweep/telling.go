@@ -28,7 +28,7 @@ const (
 // holdRechecks waits for a recheck that is telling, and keeps others from starting to. A sweep goes on even if it cannot.
 func (s *session) holdRechecks(ctx context.Context) {
 	until := s.Clock.Now().Add(sweepTellsWithin)
-	for barred := s.Settings.SkipChecks.On(index.Name) && !s.Settings.Gate; barred && !s.reached(until); {
+	for barred := index.Kept(s.Settings.SkipChecks) && !s.Settings.Gate; barred && !s.reached(until); {
 		err := store.Update(ctx, s.Store, tellingKey, func(t *telling) {
 			check.Put(&t.Sweeps, s.ID, until)
 			barred = t.Recheck.bars(s.ID, s.Clock.Now())
@@ -58,7 +58,7 @@ func (r *recheck) takeTurnToTell(ctx context.Context, patience time.Time) (taken
 
 // haveTold ends a sweep's or a recheck's turn. If that fails, the turn runs out.
 func (s *session) haveTold(ctx context.Context) {
-	if s.Settings.SkipChecks.On(index.Name) {
+	if index.Kept(s.Settings.SkipChecks) {
 		ctx, cancel := store.Lasting(ctx)
 		defer cancel()
 		_ = store.Update(ctx, s.Store, tellingKey, func(t *telling) { t.forget(s.ID, s.Clock.Now()) })

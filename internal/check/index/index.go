@@ -26,8 +26,16 @@ var Check = check.Check{
 	Name: Name, Focuses: true,
 	Region: check.Steps[Stack]{
 		Digest: digest, Judge: keep,
+		Wants: func(r *check.Region, s *check.Stack) bool { return s.InScope && Kept(r.Skip) },
 		Stale: func(_ *check.Region, _ *check.Stack, known Stack) bool { return known.Place.StackID == "" },
 	},
+}
+
+// Kept is false too if every check that reads templates is off, so that the index alone never needs the right to read them.
+func Kept(skip drift.SkippedChecks) bool {
+	return skip.On(Name) && slices.ContainsFunc([]drift.Kind{
+		drift.UndeclaredAccess, drift.UndeclaredChange, drift.DivergedInstance, drift.UnappliedInit, drift.MissingReference, drift.StaleReference,
+	}, func(kind drift.Kind) bool { return skip.On(drift.Check(kind)) })
 }
 
 // Stack is one stack's part of the index. It is zero for one that has left the scope.
@@ -121,7 +129,7 @@ func keep(ctx context.Context, r *check.Region, m *check.Memory[Stack]) error {
 			m.Update(s.ID, Stack{placeOf(s), known.Resources})
 		}
 	}
-	if r.Undescribed != (check.Failure{}) {
+	if r.Undescribed != (check.Failure{}) || !Kept(r.Skip) {
 		return nil
 	}
 	for _, s := range r.Stacks {

@@ -36,7 +36,7 @@ func benchDay(t *testing.T, shape Shape, services int, place func(i int) (accoun
 		d.Overhead = invocationOverhead
 		// To save minutes, the large organization is only indexed. The services' own events then bring about their snapshots.
 		if shape.Accounts > 100 {
-			d.Env["SKIP_CHECKS"] = strings.Join(slices.DeleteFunc(strings.Split(allChecks(), ","), func(name string) bool { return name == "recheck" }), ",")
+			d.Env["SKIP_CHECKS"] = strings.Join(slices.DeleteFunc(strings.Split(allChecks(), ","), func(name string) bool { return name == "recheck" || name == "stale-reference" }), ",")
 		}
 		targets := len(d.night().Targets)
 		if d.Env["SKIP_CHECKS"] != "" {
@@ -171,3 +171,6 @@ func TestBenchRecheckCost(t *testing.T) {
 		fmt.Println("an ordinary month:", d.perMillion(events, calls, d.log.Len()-logged))
 	})
 }
+
+// The third night is like the second, but without the index.
+func TestBenchIndex(t *testing.T) { nights(t, shapeOf(10, 4, 25, 20), 200, 100, "", "", "recheck") }

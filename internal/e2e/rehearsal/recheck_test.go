@@ -506,3 +506,40 @@ func TestAFloodKeepsToItsShareAndShedsTheLeastGrave(t *testing.T) {
 		}
 	})
 }
+
+func TestAnInstanceIsRecheckedWithoutLockingItsStackSet(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		var stack *sim.Stack
+		d.Server.Edit(func(e *sim.Estate) {
+			set := e.AddStackSet(&sim.StackSet{Account: Home, Region: Region, Name: "audit", ServiceManaged: true})
+			stack = e.Deploy(set, member, Region, &sim.Resource{LogicalID: "Trail", Type: "AWS::CloudTrail::Trail", PhysicalID: "audit", Expected: `{"IsLogging":true}`}).Stack
+		})
+		d.night()
+		d.edit(func() { stack.Resources[0].Live = `{"IsLogging":false}` })
+		calls := d.deliver(call(stack, "cloudtrail", "StopLogging").OnEventBridge(`{"name":"arn:aws:cloudtrail:us-east-1:` + member + `:trail/audit"}`))
+		if d.wantText(d.wantTold("new"), "StackSet audit", "StopLogging"); calls["cloudformation:DetectStackSetDrift"] > 0 {
+			d.Errorf("got %v", calls)
+		}
+		d.night()
+		d.wantTold()
+		d.edit(func() { stack.Resources[0].Deleted = true })
+		d.deliver(call(stack, "cloudtrail", "DeleteTrail").OnEventBridge(`{"name":"audit"}`))
+		d.wantText(d.wantTold("new"), "was deleted", "DeleteTrail")
+	})
+}
+
+func TestWhatHasLeftTheScopeCostsNoCall(t *testing.T) {
+	for _, scope := range []string{"regions: [us-east-1]", `accounts: ["` + Home + `"]`, "ous: [ou-root-workload1]", "tags: [team]"} {
+		onADay(t, scope, func(d *day) {
+			d.Server.Edit(func(e *sim.Estate) {
+				e.Units, e.Accounts[0].Unit = map[string]string{"ou-root-workload1": sim.RootUnit}, "ou-root-workload1"
+				e.AddStack(service(member, d.app.Region, "kept")).Tags = map[string]string{"team": "web"}
+			})
+			d.configure("scope: {" + scope + "}")
+			d.night()
+			if calls := d.deliver(d.setAdmin(d.app, true)); readsOf(calls) > 0 {
+				d.Errorf("got %v", calls)
+			}
+		})
+	}
+}
