@@ -130,6 +130,10 @@ func (b *builder) addCoverage(r *report, night int, whole bool) {
 		}
 	}
 	for id, sum := range r.Targets {
+		// A recheck lists the events that it could not read under no account.
+		if id == "" {
+			continue
+		}
 		a := b.account(id)
 		if a.Name = cmp.Or(sum.name, a.Name); !whole {
 			continue
