@@ -104,7 +104,7 @@ func unreadableReason(unreadable []drift.Gap) string {
 	case first.LogicalID == "":
 		return first.Reason
 	case len(resources) == 1:
-		return fmt.Sprintf("%s could not be read: %s", first.LogicalID, first.Reason)
+		return fmt.Sprintf("%s could not be read: %s", first.Resource(), first.Reason)
 	}
 	return fmt.Sprintf("%d resources could not be read", len(resources))
 }
