@@ -15,16 +15,17 @@ import (
 func (w *world) calls(action string) int { return w.server.Usage()[action].Calls }
 
 // twoRegions has a role and a group in one stack, and what is granted to them in two others.
-func twoRegions(w *world) (base, rules, far *sim.Stack) {
+func twoRegions(w *world) (base, far *sim.Stack) {
 	base = w.stack("base", role(), resource("Group", "EC2::SecurityGroup", "sg-1", ""))
-	rules, far = w.stack("rules", rule(https)), w.stack("far", rolePolicy("default", reads))
+	w.stack("rules", rule(https))
+	far = w.stack("far", rolePolicy("default", reads))
 	far.Region = "eu-west-1"
-	return base, rules, far
+	return base, far
 }
 
 func TestWhatAnyStackOfTheAccountDeclaresIsDeclared(t *testing.T) {
 	scenario(t, "in a sweep of every Region, with one read of IAM", func(w *world) {
-		base, _, far := twoRegions(w)
+		base, far := twoRegions(w)
 		w.settings.Scope.Regions = []string{region, "eu-west-1", "us-west-2"}
 		w.want()
 		if n, listed := w.calls("iam:GetAccountAuthorizationDetails"), w.calls("account:ListRegions"); n != 1 || listed != 0 {
@@ -37,7 +38,7 @@ func TestWhatAnyStackOfTheAccountDeclaresIsDeclared(t *testing.T) {
 		}
 	})
 	scenario(t, "in a sweep of one stack", func(w *world) {
-		base, _, far := twoRegions(w)
+		base, far := twoRegions(w)
 		w.settings.Scope.Stacks, w.settings.Narrowed = []string{"base"}, true
 		w.want()
 		// The other stack's policy is not this sweep's to report, until no stack declares it.
@@ -48,7 +49,7 @@ func TestWhatAnyStackOfTheAccountDeclaresIsDeclared(t *testing.T) {
 	})
 	for _, status := range []string{"UPDATE_IN_PROGRESS", "CREATE_FAILED", "UPDATE_ROLLBACK_FAILED", "DELETE_FAILED"} {
 		scenario(t, "while it is "+status, func(w *world) {
-			_, _, far := twoRegions(w)
+			_, far := twoRegions(w)
 			far.Status = status
 			w.want()
 		})
@@ -78,7 +79,7 @@ func TestWhatWasNotReadAccusesNobodyAndResolvesNothing(t *testing.T) {
 		})
 	}
 	scenario(t, "a template that could declare it", func(w *world) {
-		_, _, far := twoRegions(w)
+		_, far := twoRegions(w)
 		w.fail(sim.Denied, func(call sim.Call) bool { return call.Action == "GetTemplate" && call.Region == far.Region })
 		w.same("findings", nil, lines(w.wantGap("base/Role", "stack far in eu-west-1 could not be read").Findings))
 	})

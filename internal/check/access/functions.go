@@ -62,7 +62,7 @@ func (d *declaration) addToFunction(name string, g Grant) {
 	case name == "":
 	case hasBlank(name) && !strings.Contains(name, ":function:"):
 		d.add(drift.Holder{Type: function, ID: unknown}, g)
-	case isARN && !(fills(arn.Account, d.env.Account) && fills(arn.Region, d.env.Region)):
+	case isARN && (!fills(arn.Account, d.env.Account) || !fills(arn.Region, d.env.Region)):
 		d.resource.Doubt = "its function is in another account or Region"
 	default:
 		d.add(drift.Holder{Type: function, ID: functionID(name)}, g)

@@ -3,6 +3,7 @@ package attribution
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,13 +61,10 @@ func (c *Call) Reaches(resourceType string) bool {
 // Grave reports whether the call's name alone suggests that it grants access, or removes or stops something.
 func (c *Call) Grave() bool {
 	action := words(c.Action)
-	for _, w := range action {
-		if strings.Contains(" delete terminate deletion stop disable policy permission security acl public url record user ", " "+w+" ") {
-			return !isTagging(action)
-		}
-	}
-	return false
+	return !isTagging(action) && slices.ContainsFunc(action, func(w string) bool { return slices.Contains(graveWords, w) })
 }
+
+var graveWords = strings.Fields("delete terminate deletion stop disable policy permission security acl public url record user")
 
 // Blame names the call that explains a finding best. If none does, it says which one led to it.
 func Blame(f *drift.Finding, culprit *check.Culprit, calls []Call) {

@@ -3,6 +3,8 @@
 package rehearsal
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"driftsweep/internal/sim"
+	"driftsweep/internal/state/store"
 )
 
 // More list prices: an event forwarded from another account, a request to SQS, and a gigabyte of logs.
@@ -34,24 +37,44 @@ func benchDay(t *testing.T, shape Shape, services int, place func(i int) (accoun
 			}
 		})
 		d.Overhead = invocationOverhead
-		// To save minutes, the large organization is only indexed. The services' own events then bring about their snapshots.
 		if shape.Accounts > 100 {
-			d.Env["SKIP_CHECKS"] = strings.Join(slices.DeleteFunc(strings.Split(allChecks(), ","), func(name string) bool { return name == "recheck" || name == "stale-reference" }), ",")
-		}
-		targets := len(d.night().Targets)
-		if d.Env["SKIP_CHECKS"] != "" {
-			d.Env["SKIP_CHECKS"] = ""
-			d.serve(func() {
-				for _, stack := range stacks {
-					d.Put(stack.StatusEvent(time.Now()))
-				}
-			})
-			d.Sent, d.Invocations, d.Seconds = 0, 0, 0
+			d.sweepSomeAndCopy()
+		} else {
+			d.night()
 		}
 		d.told = nil
-		fmt.Printf("  %d targets: ", targets)
+		fmt.Printf("  %d targets: ", len(d.estate.Stacks))
 		bench(d, stacks)
 	})
+}
+
+const sweptAccounts = 5
+
+// sweepSomeAndCopy saves a quarter of an hour: it sweeps a few of a large organization's accounts, and gives each
+// of the others a copy of the last one's state, apart from its snapshots.
+func (d *day) sweepSomeAndCopy() {
+	var swept []string
+	for _, account := range d.estate.Accounts[:sweptAccounts] {
+		swept = append(swept, account.ID)
+	}
+	d.Env["ORGANIZATION"], d.Env["ACCOUNTS"] = "false", strings.Join(swept, ",")
+	d.night()
+	d.Env["ORGANIZATION"], d.Env["ACCOUNTS"] = "true", ""
+	model, bucket := swept[sweptAccounts-1], d.Store()
+	keys, err := bucket.List(d.Context(), "state/")
+	for _, key := range keys {
+		if !strings.Contains(key, model) || strings.Contains(key, "/snapshots/") {
+			continue
+		}
+		data, _, getErr := bucket.Get(d.Context(), key)
+		for _, account := range d.estate.Accounts[sweptAccounts:] {
+			_, putErr := bucket.Put(d.Context(), strings.ReplaceAll(key, model, account.ID), bytes.ReplaceAll(data, []byte(model), []byte(account.ID)), store.Any)
+			err = cmp.Or(err, getErr, putErr)
+		}
+	}
+	if err != nil {
+		d.Fatal(err)
+	}
 }
 
 // latencies pairs each grave event with the message about it.
@@ -108,7 +131,7 @@ func TestBenchRecheckOneEvent(t *testing.T) {
 	const events = 40
 	var reads []int
 	for _, shape := range []Shape{shapeOf(1, 1, 8, 2), shapeOf(500, 4, 25, 20)} {
-		benchDay(t, shape, events, func(i int) (int, int) { return i * 7 % shape.Accounts, i % shape.Regions }, func(d *day, stacks []*sim.Stack) {
+		benchDay(t, shape, events, func(i int) (int, int) { return i / 4 % min(shape.Accounts, sweptAccounts), i % shape.Regions }, func(d *day, stacks []*sim.Stack) {
 			arrivals, random, logged := map[string]time.Time{}, rand.New(rand.NewPCG(1, 1)), d.log.Len()
 			calls := d.serve(func() {
 				for i, stack := range stacks {

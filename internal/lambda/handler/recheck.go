@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// RechecksAtOnce is the event source's MaximumConcurrency, and RecheckShare each one's part of an API's pace.
+	// RechecksAtOnce is the event source's MaximumConcurrency.
 	RechecksAtOnce = 2
-	RecheckShare   = sweep.RecheckShare / RechecksAtOnce
+	// RecheckShare is each one's part of an API's pace.
+	RecheckShare = sweep.RecheckShare / RechecksAtOnce
 	// recheckTurn is how long a batch may go on taking up resources while other batches wait.
 	recheckTurn = 8 * time.Second
 )
