@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -132,9 +131,7 @@ func (f *scanFlags) resolve(file config.File) (sweep.Settings, error) {
 }
 
 func (a *App) scan(ctx context.Context, f *scanFlags) error {
-	// Left alone, the collector lets the heap double. A sweep mostly waits for AWS, so it has the time to collect sooner.
-	const heapGrowth = 20
-	defer debug.SetGCPercent(debug.SetGCPercent(heapGrowth))
+	defer economize()()
 	run := a.scanAndTell
 	if f.deployment != "" {
 		run = a.gate

@@ -112,7 +112,7 @@ func TestDeployments(t *testing.T) {
 	})
 	scenario(t, "one that begins during the sweep", func(w *world) {
 		s, r := w.watched("", settings)
-		w.fail("GetResource", func(sim.Call) *sim.Fault {
+		w.onRead(func(sim.Call) *sim.Fault {
 			s.Status, s.UpdatedAt, r.UpdatedAt = "UPDATE_COMPLETE", time.Now(), time.Now()
 			set(r, `{"Size":2}`)
 			return nil
@@ -159,7 +159,7 @@ func TestASiblingThatWritesToAResourceRenewsIt(t *testing.T) {
 		peering := &sim.Resource{LogicalID: "Peering", Type: "Custom::Peering", PhysicalID: "p-1", Expected: `{"WidgetId":"w-1"}`}
 		deploy(s, peering)
 		set(r, `{"Colour":"red"}`)
-		w.fail("GetResource", sim.Denied)
+		w.onRead(sim.Denied)
 		w.wantGap("cloudformation:GetResource")
 		w.server.Intercept(nil)
 		w.want()

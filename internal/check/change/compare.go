@@ -64,7 +64,7 @@ func (c comparer) same(m move) bool { return len(c.parts(m)) == 0 }
 
 // isNewToType reports whether an added value is a property that the type did not have when it was last found absent.
 func (c comparer) isNewToType(m move) bool {
-	return m.before == nil && !property.IsIndex(m.path.Last()) && !(c.resourceType == function && m.path.String() == codePath) &&
+	return m.before == nil && !property.IsIndex(m.path.Last()) && m.path.String() != codePath &&
 		len(c.schema.membersAt(m.path.Parent())) > 0 && !c.vacant.has(pattern(m.path))
 }
 

@@ -15,9 +15,9 @@ const moved = "Widget /Size 1 > 2"
 
 func TestAFailedReadIsNamedAndResolvesNothing(t *testing.T) {
 	for reason, spoil := range map[string]func(*world, *sim.Resource){
-		"not allowed to call cloudformation:GetResource": func(w *world, _ *sim.Resource) { w.fail("GetResource", sim.Denied) },
+		"not allowed to call cloudformation:GetResource": func(w *world, _ *sim.Resource) { w.onRead(sim.Denied) },
 		"Rate exceeded": func(w *world, _ *sim.Resource) {
-			w.fail("GetResource", func(sim.Call) *sim.Fault { return sim.Throttled() })
+			w.onRead(func(sim.Call) *sim.Fault { return sim.Throttled() })
 		},
 		"held no properties": func(_ *world, r *sim.Resource) { r.Model = "{}" },
 		"nobody can remove":  func(_ *world, r *sim.Resource) { r.Model = `{"Id":"w-1","Size":1}` },
@@ -74,7 +74,7 @@ func TestSecrets(t *testing.T) {
 		for i, kind := range []string{"AWS::Acme::Login", "AWS::Acme::Import", "AWS::ApiGateway::ApiKey", "AWS::SSM::Parameter", "Vendor::Db::User"} {
 			s.Resources = append(s.Resources, &sim.Resource{LogicalID: fmt.Sprint("R", i), Type: kind, PhysicalID: fmt.Sprint("r-", i)})
 		}
-		w.fail("GetResource", sim.Denied)
+		w.onRead(sim.Denied)
 		if got := notCovered(w.want()); len(got) != len(s.Resources) {
 			w.Errorf("not covered: %q", got)
 		}

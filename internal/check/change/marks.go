@@ -17,7 +17,8 @@ func shortHash(parts ...string) string {
 }
 
 func (m marks) all(yield func(mark string) bool) {
-	for ; len(m) >= markLength && yield(string(m[:markLength])); m = m[markLength:] {
+	for len(m) >= markLength && yield(string(m[:markLength])) {
+		m = m[markLength:]
 	}
 }
 

@@ -118,9 +118,9 @@ func (w *world) night() *drift.Report {
 	return report
 }
 
-func (w *world) fail(action string, fault func(sim.Call) *sim.Fault) {
+func (w *world) onRead(fault func(sim.Call) *sim.Fault) {
 	w.server.Intercept(func(call sim.Call) *sim.Fault {
-		if call.Action == action {
+		if call.Action == "GetResource" {
 			return fault(call)
 		}
 		return nil
