@@ -328,7 +328,6 @@ Resources:
       LifecycleConfiguration:
         Rules:
           - {Id: reports, Status: Enabled, Prefix: reports/, ExpirationInDays: !Ref ReportRetentionDays}
-          - {Id: rechecks, Status: Enabled, Prefix: rechecks/, ExpirationInDays: !Ref ReportRetentionDays}
           - {Id: work, Status: Enabled, Prefix: work/, ExpirationInDays: !Ref WorkRetentionDays}
           - {Id: links, Status: Enabled, Prefix: links/, ExpirationInDays: 31}
           - Id: old-versions
@@ -1448,7 +1447,6 @@ Resources:
               - Effect: Allow
                 Action: s3:PutObject
                 Resource:
-                  - !Sub ${Bucket.Arn}/rechecks/*
                   - !Sub ${Bucket.Arn}/state/examined/*
                   - !Sub ${Bucket.Arn}/state/findings/*
               - Effect: Allow

@@ -122,12 +122,10 @@ func (a *App) expireReports(ctx context.Context, s store.Store, days int) {
 		return
 	}
 	latest, err := sweep.LatestReport(ctx, s)
-	for _, prefix := range []string{sweep.ReportPrefix, sweep.RecheckPrefix} {
-		if err == nil {
-			err = directory.Expire(ctx, prefix, a.Clock.Now().AddDate(0, 0, -days), func(key string) bool {
-				return strings.HasPrefix(key, sweep.ReportPrefix+latest+".")
-			})
-		}
+	if err == nil {
+		err = directory.Expire(ctx, sweep.ReportPrefix, a.Clock.Now().AddDate(0, 0, -days), func(key string) bool {
+			return strings.HasPrefix(key, sweep.ReportPrefix+latest+".")
+		})
 	}
 	if err != nil {
 		fmt.Fprintln(a.Stderr, "Old reports could not be deleted:", printable(err.Error()))

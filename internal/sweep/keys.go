@@ -9,8 +9,6 @@ const (
 	// ConfigKey is a deployment's driftsweep.yaml.
 	ConfigKey = "config/driftsweep.yaml"
 
-	// RecheckPrefix holds the reports of the rechecks that had news. Only evidence reads them.
-	RecheckPrefix = "rechecks/"
 	// ReportPrefix holds each sweep's report and page.
 	ReportPrefix = "reports/"
 	maskKeyKey   = "state/hash-key.json"

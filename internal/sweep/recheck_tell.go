@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"driftsweep/internal/report/compose"
 	"driftsweep/internal/report/wording"
 	"driftsweep/internal/state"
-	"driftsweep/internal/state/store"
 )
 
 const sweepIsTelling = "a sweep or another recheck was telling its findings"
@@ -269,24 +267,10 @@ func (n *news) messageFor(whole *drift.Report, reader state.Reader) *drift.Repor
 	return r
 }
 
-// keepReport is for evidence: no sweep's report repeats an end that a recheck has told. Failing must not hold the news up.
-func (n *news) keepReport(ctx context.Context, r *drift.Report) {
-	data, err := json.Marshal(r)
-	if err == nil {
-		_, err = n.Store.Put(ctx, RecheckPrefix+n.ID+".json", data, store.Any)
-	}
-	if err != nil {
-		n.log().Error("could not store a recheck's report", "error", err.Error())
-	}
-}
-
 func (n *news) deliver(ctx context.Context, whole *drift.Report) (shown *drift.Report, told int, err error) {
 	first, ownerNames := n.messageFor(whole, n.first()), compose.Owners(whole)
 	shown = n.shareOf(whole, state.Reader{Name: n.first().Name, Inherits: n.first().Inherits}, "")
 	shown.Sweep.Occasions = first.Sweep.Occasions
-	if len(first.Sweep.Occasions) > 0 {
-		n.keepReport(ctx, shown)
-	}
 	destinations := n.destinations(ownerNames)
 	deliveries, errs := make([]state.Delivery, len(destinations)), make([]error, len(destinations))
 	parallel.Each(destinations, sideBySide, func(i int, d Destination) {

@@ -157,7 +157,8 @@ func (h *harvest) explain(ctx context.Context, r *drift.Report, record *state.Re
 	results := h.forChecks()
 	if h.Settings.Gate {
 		// CloudTrail answers twice a second, and the verdict that a pipeline is waiting for does not depend on it.
-		results.Until = earliest(results.Until, h.Clock.Now().Add(time.Second))
+		const threeLookups = 750 * time.Millisecond
+		results.Until = earliest(results.Until, h.Clock.Now().Add(threeLookups))
 	}
 	r.Notes = append(r.Notes, h.checks().Explain(ctx, results, check.Explaining{
 		Since:   record.Since,

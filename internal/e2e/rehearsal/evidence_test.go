@@ -18,10 +18,9 @@ func TestEvidenceHasWhatOnlyARecheckSaw(t *testing.T) {
 			time.Sleep(6 * time.Hour)
 			step()
 			d.deliver(d.setAdmin(d.app, false))
-			time.Sleep(time.Hour)
+			time.Sleep(24 * time.Hour)
+			d.night()
 		}
-		time.Sleep(24 * time.Hour)
-		d.night()
 		e, err := evidence.Read(d.Context(), d.Store(), evidence.Request{From: from, To: from.AddDate(0, 0, 9), Now: time.Now()})
 		if err != nil {
 			d.Fatal(err)
@@ -34,7 +33,7 @@ func TestEvidenceHasWhatOnlyARecheckSaw(t *testing.T) {
 			d.Errorf("the findings are %q", got)
 		}
 		account := e.Accounts[slices.IndexFunc(e.Accounts, func(a *evidence.Account) bool { return a.ID == member })]
-		if nights := fmt.Sprint(account.Nights); nights != "[drifted drifted missed clean]" {
+		if nights := fmt.Sprint(account.Nights); nights != "[drifted drifted drifted missed clean]" {
 			d.Errorf("the nights are %s", nights)
 		}
 	})

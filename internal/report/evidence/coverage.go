@@ -124,16 +124,18 @@ func (b *builder) addCoverage(r *report, night int, whole bool) {
 	for i := range r.Findings {
 		b.account(r.Findings[i].Account).seen[night] |= sawDrift
 	}
+	// Drift that came and went between two sweeps leaves its day no cleaner than any other.
+	for _, f := range r.Resolved {
+		if at := b.nightOf(f.FirstSeen); at >= 0 {
+			b.account(f.Account).seen[at] |= map[bool]sighting{true: sawDrift, false: sawAccepted}[f.SuppressedBy == ""]
+		}
+	}
 	for i := range r.Suppressed {
 		if f := &r.Suppressed[i]; f.SuppressedBy != drift.ByProof {
 			b.account(f.Account).seen[night] |= sawAccepted
 		}
 	}
 	for id, sum := range r.Targets {
-		// A recheck lists the events that it could not read under no account.
-		if id == "" {
-			continue
-		}
 		a := b.account(id)
 		if a.Name = cmp.Or(sum.name, a.Name); !whole {
 			continue

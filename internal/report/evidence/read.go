@@ -46,8 +46,8 @@ type report struct {
 
 // stored names a report, which may be gone.
 type stored struct {
-	key, id string
-	at      time.Time
+	id string
+	at time.Time
 }
 
 // builder holds the history so far. It never holds more than one report, and of that no target.
@@ -75,30 +75,23 @@ func Read(ctx context.Context, s store.Store, request Request) (*Evidence, error
 		return nil, err
 	}
 	b := newBuilder(s, request, journal.Sweeps)
-	all, err := b.list(ctx, sweep.ReportPrefix)
-	if err != nil {
-		return nil, err
-	}
-	rechecks, err := b.list(ctx, sweep.RecheckPrefix)
+	all, err := b.list(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if len(all)+len(b.journal) == 0 {
 		return nil, fmt.Errorf("%s holds no report yet", s.Location(""))
 	}
-	wanted := slices.DeleteFunc(slices.Concat(all, rechecks), func(r stored) bool { return b.nightOf(r.at) < 0 })
-	slices.SortStableFunc(wanted, byTime)
+	wanted := slices.DeleteFunc(slices.Clone(all), func(r stored) bool { return b.nightOf(r.at) < 0 })
 	for i, each := range wanted {
 		b.Progress(i, len(wanted))
 		var r report
-		switch err := b.decode(ctx, each.key, &r); {
+		switch err := b.decode(ctx, each.id, &r); {
 		case store.IsUnreadable(err):
 			b.damage[b.nightOf(each.at)] = err.Error()
 		case errors.Is(err, store.ErrNotFound):
 			// It has expired since it was listed.
-			b.journal = append(b.journal, sweep.JournalEntry{
-				TrendPoint: drift.TrendPoint{Sweep: each.id, FinishedAt: each.at}, Narrowed: strings.HasPrefix(each.key, sweep.RecheckPrefix),
-			})
+			b.journal = append(b.journal, sweep.JournalEntry{TrendPoint: drift.TrendPoint{Sweep: each.id, FinishedAt: each.at}})
 		case err != nil:
 			return nil, err
 		default:
@@ -160,32 +153,30 @@ func startOf(id string) time.Time {
 }
 
 // list opens only the reports that somebody named otherwise, by starting the state machine by hand.
-func (b *builder) list(ctx context.Context, prefix string) (all []stored, err error) {
-	keys, err := b.store.List(ctx, prefix)
+func (b *builder) list(ctx context.Context) (all []stored, err error) {
+	keys, err := b.store.List(ctx, sweep.ReportPrefix)
 	for _, key := range keys {
-		id, isReport := strings.CutSuffix(strings.TrimPrefix(key, prefix), ".json")
+		id, isReport := strings.CutSuffix(strings.TrimPrefix(key, sweep.ReportPrefix), ".json")
 		at := startOf(id)
 		if isReport && at.IsZero() {
-			header, err := b.header(ctx, key)
+			header, err := b.header(ctx, id)
 			if err != nil {
 				return nil, err
 			}
 			at = header.StartedAt
 		}
 		if isReport && !at.IsZero() {
-			all = append(all, stored{key, id, at})
+			all = append(all, stored{id, at})
 		}
 	}
-	slices.SortStableFunc(all, byTime)
+	slices.SortStableFunc(all, func(a, b stored) int { return a.at.Compare(b.at) })
 	return all, err
 }
 
-func byTime(a, b stored) int { return a.at.Compare(b.at) }
-
 // header is zero for what is no report.
-func (b *builder) header(ctx context.Context, key string) (drift.Sweep, error) {
+func (b *builder) header(ctx context.Context, id string) (drift.Sweep, error) {
 	var r report
-	err := b.decode(ctx, key, &r)
+	err := b.decode(ctx, id, &r)
 	if store.IsUnreadable(err) || errors.Is(err, store.ErrNotFound) {
 		return drift.Sweep{}, nil
 	}
@@ -206,8 +197,9 @@ func (w *watched) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (b *builder) decode(ctx context.Context, key string, r *report) error {
+func (b *builder) decode(ctx context.Context, id string, r *report) (err error) {
 	const attempts = 3
+	key := sweep.ReportPrefix + id + ".json"
 	for attempt := 1; ctx.Err() == nil; attempt++ {
 		body, err := store.Stream(ctx, b.store, key)
 		if err != nil {
@@ -239,7 +231,7 @@ func (b *builder) add(r *report, as stored) {
 	b.addCoverage(r, night, whole)
 	if n := &b.Nights[night]; whole {
 		n.Status, n.Sweeps = Swept, append(n.Sweeps, as.id)
-	} else if !r.Sweep.Recheck {
+	} else {
 		n.Status = cmp.Or(n.Status, Narrowed)
 	}
 }
@@ -283,7 +275,7 @@ func (b *builder) beforeRecords(ctx context.Context, all []stored) (records, err
 	if !b.Request.From.Before(found.begin.Truncate(day)) {
 		return found, nil
 	}
-	oldest, err := b.header(ctx, all[0].key)
+	oldest, err := b.header(ctx, all[0].id)
 	if oldest.Baseline {
 		found.before = NotBegun
 	}

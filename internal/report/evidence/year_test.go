@@ -40,8 +40,8 @@ type year struct {
 	dir string
 }
 
-func (*year) List(_ context.Context, prefix string) (keys []string, _ error) {
-	for night := 0; night < 365 && prefix == sweep.ReportPrefix; night++ {
+func (*year) List(context.Context, string) (keys []string, _ error) {
+	for night := range 365 {
 		keys = append(keys, sweep.ReportPrefix+sweep.ScheduledID(newYear.AddDate(0, 0, night))+".json")
 	}
 	return keys, nil
