@@ -27,7 +27,7 @@ import (
 const dana = "arn:aws:sts::123456789012:assumed-role/Ops/dana"
 
 func byHand(account, service, action string) sim.Event {
-	return sim.Event{Account: account, Region: demo.Region, Source: service + ".amazonaws.com", Name: action, Principal: dana, Time: time.Now().Add(-time.Minute)}
+	return sim.Event{Account: account, Region: demo.Region, Source: service + ".amazonaws.com", Name: action, Principal: dana, Time: time.Now()}
 }
 
 func fromQueue(bodies ...string) string {
@@ -77,7 +77,9 @@ func rechecksWithTheDeployedRoles(t *testing.T, calls *ledger) {
 	for _, stack := range estate.Stacks {
 		stack.Tags = map[string]string{"team": "web"}
 	}
-	d := deploy(t, calls, estate, quickly, "Accounts="+demo.Platform+","+demo.Production)
+	options, putOff := quickly, make(chan string, 100)
+	options.OnMessage = func(body string, _ time.Duration) { putOff <- body }
+	d := deploy(t, calls, estate, options, "Accounts="+demo.Platform+","+demo.Production)
 	_, err := s3store.New(d.config(), demo.Bucket, "").Put(t.Context(), sweep.ConfigKey, []byte("ownerTag: team"), store.Any)
 	d.must(err)
 	d.fire("TriggerFunctionSchedule")
@@ -87,7 +89,7 @@ func rechecksWithTheDeployedRoles(t *testing.T, calls *ledger) {
 	d.server.Edit(func(*sim.Estate) {
 		for _, stack := range estate.Stacks {
 			stack.Resource("Group").Live = `{"SecurityGroupIngress":[{"IpProtocol":"tcp","FromPort":22,"ToPort":22,"CidrIp":"0.0.0.0/0"}]}`
-			// One call for each service names all of its resources, so that a batch has time for them all.
+			// One call for each service names all of its resources.
 			ids := map[string][]string{}
 			for _, r := range stack.Resources {
 				service := strings.ToLower(strings.Split(r.Type, "::")[1])
@@ -95,7 +97,10 @@ func rechecksWithTheDeployedRoles(t *testing.T, calls *ledger) {
 			}
 			for service, names := range ids {
 				action := map[bool]string{true: "AuthorizeSecurityGroupIngress", false: "Update"}[service == "ec2"]
-				events = append(events, byHand(stack.Account, service, action).OnEventBridge(`{"names":["`+strings.Join(names, `","`)+`"]}`))
+				// An old call needs no second look.
+				call := byHand(stack.Account, service, action)
+				call.Time = call.Time.Add(-time.Minute)
+				events = append(events, call.OnEventBridge(`{"names":["`+strings.Join(names, `","`)+`"]}`))
 			}
 			// A template that may import has the Region's exports read.
 			stack.Template = strings.Replace(templateOf(stack), "{", `{"Description":"Fn::ImportValue",`, 1)
@@ -103,8 +108,11 @@ func rechecksWithTheDeployedRoles(t *testing.T, calls *ledger) {
 			events = append(events, stack.StatusEvent(time.Now()))
 		}
 	})
-	for range 3 {
+	for len(events) > 0 {
 		wantAll(t, "the reply", d.functions["RecheckFunction"].mustInvoke(fromQueue(events...)), `{"batchItemFailures":[]}`)
+		for events = nil; len(putOff) > 0; {
+			events = append(events, <-putOff)
+		}
 	}
 	if news := d.server.Published()[swept:]; len(news) != 2 || news[0].Topic == news[1].Topic {
 		t.Fatalf("want a message for everyone and one for the owner, got %+v\n%s", news, &d.functions["RecheckFunction"].log)
