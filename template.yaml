@@ -724,12 +724,6 @@ Resources:
           - Effect: Allow
             Action: sns:Publish
             Resource: [!Ref Topic, !Ref OwnerTopic]
-          # A signed link reads a page with its signer's rights.
-          - Effect: Allow
-            Action:
-              - s3:GetObject
-              - s3:PutObject
-            Resource: !Sub ${Bucket.Arn}/links/*
           - !If
             - EncryptsTopic
             - Effect: Allow
@@ -990,6 +984,8 @@ Resources:
                   - s3:GetObject
                   - s3:PutObject
                 Resource:
+                  # A signed link reads a page with its signer's rights.
+                  - !Sub ${Bucket.Arn}/links/*
                   - !Sub ${Bucket.Arn}/reports/*
                   - !Sub ${Bucket.Arn}/state/examined/*
                   - !Sub ${Bucket.Arn}/state/findings.json
