@@ -65,6 +65,10 @@ func (a *App) choose(ctx context.Context, f *ignoreFlags, current drift.Rules) (
 		if err != nil {
 			return choice{}, err
 		}
+		// A scan on this machine may have had no owners, where the deployment has.
+		if f.owner != "" && !slices.ContainsFunc(findings, func(found drift.Finding) bool { return found.Owner == f.owner }) {
+			return choice{}, fmt.Errorf("%w such a finding of the owner %q", errNotFound, f.owner)
+		}
 		for _, warning := range b.warnings {
 			a.warn(warning)
 		}

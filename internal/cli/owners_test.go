@@ -3,11 +3,13 @@ package cli
 import (
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"driftsweep/internal/drift"
+	"driftsweep/internal/report/format"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sim/demo"
 )
@@ -102,4 +104,48 @@ func TestPushDoctorAndLinksForOwners(t *testing.T) {
 	if page, _ := io.ReadAll(response.Body); !strings.Contains(string(page), "build-runners") || strings.Contains(string(page), "artifacts") {
 		t.Errorf("the link opens %.300s", page)
 	}
+}
+
+func TestAnOwnersShareHoldsNothingOfOtherTeams(t *testing.T) {
+	d := newDesk(t)
+	d.write(defaultConfig, "owners: [{name: net, match: {stacks: [network, payments-Database-*]}}, {name: shop, match: {stacks: storefront}}]\n")
+	tell := []string{"--state", "kept", "--topic", demo.Topic, "--owner-topic", demo.OwnerTopic}
+	scan := slices.Concat(wholeDemo, tell)
+	d.run(scan...).want(exitFindings)
+	if mail := d.toOwners()["net"].For("email"); !strings.Contains(mail, "Imported by: payments-Database-1K2J3H4G5F6D and stacks outside this report") {
+		t.Errorf("net got\n%s", mail)
+	}
+
+	d.openBucket()
+	d.run(append([]string{"recheck", "event.json"}, tell...)...).want(exitFindings, "Published to the owner shop")
+	for _, p := range d.server.Published() {
+		if strings.Contains(p.Subject, "recheck") && strings.Contains(p.For("email"), "driftsweep report") {
+			t.Errorf("a recheck points to a report that is not stored:\n%s", p.For("email"))
+		}
+	}
+	d.server.Edit(func(e *sim.Estate) { e.Stack("storefront").ByHand = nil })
+	d.run(append([]string{"recheck", "event.json"}, tell...)...).want(exitClean, "1 resolved")
+	if err := os.Remove("kept/state/hash-key.json"); err != nil {
+		t.Fatal(err)
+	}
+	d.run(scan...).want(exitFindings, "new warning")
+	for _, name := range format.Formats() {
+		out := d.run("report", "--state", "kept", "--owner", "net", "--format", name, "--verbose").want(exitClean, "network").stdout
+		for _, foreign := range []string{"storefront", "new warning", "Coverage got worse", "hash-key.json"} {
+			if strings.Contains(out, foreign) {
+				t.Errorf("net's %s report has %s", name, foreign)
+			}
+		}
+	}
+	d.run("report", "--state", "kept", "--owner", "net").want(exitClean, "hash key has changed")
+}
+
+func TestIgnoreAsksTheDeploymentForAnOwnerThatNoLocalScanKnows(t *testing.T) {
+	d := newDesk(t).deploy()
+	d.run("scan", "--stack", "build-runners").want(exitFindings)
+	settings := deployedSettings
+	settings.Ownership.Owners = []drift.Owner{{Name: "ci", Match: []drift.OwnerMatch{{Stacks: []string{"build-*"}}}}}
+	d.finish("nightly", settings)
+	d.run("ignore", "--owner", "CI", "--reason", "scaling").wantOneLine(`of the owner "CI"`)
+	d.run("ignore", "--owner", "ci", "--reason", "scaling").want(exitClean, "build-runners", "config push")
 }

@@ -104,20 +104,31 @@ func (a *App) readEvents(ctx context.Context, name string) (events []event.Event
 }
 
 func (a *App) recheck(ctx context.Context, f *recheckFlags, name string) error {
+	report, err := a.recheckFile(ctx, f, name)
+	if err == nil {
+		a.exitCode = f.exitCode(report)
+	} else if report == nil {
+		return errors.Join(err, a.publishFailure(ctx, f.topic, f.profile, f.timeout, fmt.Errorf("a recheck failed: %w", err)))
+	}
+	return err
+}
+
+// recheckFile returns the report, if it got that far, even with an error.
+func (a *App) recheckFile(ctx context.Context, f *recheckFlags, name string) (*drift.Report, error) {
 	hints := sweep.Hints{Pause: recheckPause}
 	err := errors.Join(f.parse(), config.ValidateScope(drift.Scope{Role: f.role}))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if hints.Floor, err = drift.ParseSeverity(f.floor); err != nil {
-		return fmt.Errorf("--min-severity: %w", err)
+		return nil, fmt.Errorf("--min-severity: %w", err)
 	}
 	if hints.Events, hints.Unreadable, err = a.readEvents(ctx, name); err != nil {
-		return err
+		return nil, err
 	}
 	file, err := a.readConfig(f.config)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The events say where to look, so any Region will do to start from.
 	var fallback string
@@ -126,27 +137,25 @@ func (a *App) recheck(ctx context.Context, f *recheckFlags, name string) error {
 	}
 	cfg, err := loadAWS(ctx, f.profile, "", fallback)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	settings := recheckSettings(file, cfg.Region)
 	provider := awscloud.New(cfg, file.Scope.Overlay(drift.Scope{Role: f.role}).Role, a.Clock)
 	provider.Limit(sweep.RecheckShare)
 	kept, err := openState(ctx, f.state, func(context.Context) (aws.Config, error) { return cfg, nil })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	setup, err := a.destinations(provider, kept, settings, f.topic, f.ownerTopic)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	hints.Until = a.Clock.Now().Add(f.timeout)
 	report, err := a.recheckAndTell(ctx, &sweep.Engine{Cloud: provider, Store: store.WithScratch(kept, sweep.WorkPrefix), Clock: a.Clock}, settings, hints, &f.output, setup)
 	if errors.Is(err, sweep.ErrNoIndex) {
-		return fmt.Errorf("%w in %s: run driftsweep scan with the same --state first, and leave its check \"recheck\" on", err, kept.Location(""))
-	} else if err == nil {
-		a.exitCode = f.exitCode(report)
+		return nil, fmt.Errorf("%w in %s: run driftsweep scan with the same --state first, and leave its check \"recheck\" on", err, kept.Location(""))
 	}
-	return err
+	return report, err
 }
 
 func recheckSettings(file config.File, region string) sweep.Settings {

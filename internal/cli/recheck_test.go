@@ -55,6 +55,18 @@ func TestRecheckFindsWhatAScanIndexedAndTheNextScanKnowsIt(t *testing.T) {
 	d.run("evidence", "--local", "--from", r.Sweep.StartedAt.AddDate(0, 0, -1).Format("2006-01-02"), "--to", today, "--format", "json").want(exitClean, "rechecked and no longer found")
 }
 
+func TestARecheckThatBreaksTellsTheTopic(t *testing.T) {
+	d := newDesk(t)
+	state := "--state=s3://" + demo.Bucket
+	d.run("scan", "--account", demo.Production, "--region", "eu-west-1", state).want(exitIncomplete)
+	d.openBucket()
+	d.deny("PutObject")
+	d.run("recheck", "event.json", state, "--topic", demo.Topic).want(exitCannotRun, "s3:PutObject")
+	if sent := d.server.Published(); len(sent) != 1 || !strings.Contains(sent[0].For("email"), "a recheck failed") {
+		t.Errorf("the topic got %+v", sent)
+	}
+}
+
 func TestRecheckSaysWhatItCouldNotReadOrCheck(t *testing.T) {
 	d := newDesk(t)
 	d.run(wholeDemo...)

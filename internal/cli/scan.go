@@ -137,8 +137,8 @@ func (a *App) scan(ctx context.Context, f *scanFlags) error {
 		run = a.gate
 	}
 	report, err := run(ctx, f)
-	if report == nil && f.topic != "" && ctx.Err() == nil {
-		return errors.Join(err, a.publishFailure(ctx, f, err))
+	if report == nil {
+		return errors.Join(err, a.publishFailure(ctx, f.topic, f.profile, f.settings.Timeout, err))
 	}
 	if err == nil {
 		a.exitCode = f.exitCode(report)

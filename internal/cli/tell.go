@@ -93,16 +93,19 @@ func terminal(printErr *error) sweep.Destination {
 	}
 }
 
-// publishFailure tells the topic that there will be no report. It depends on nothing that may be what broke.
-func (a *App) publishFailure(ctx context.Context, f *scanFlags, cause error) error {
+// publishFailure tells the topic, if there is one, that there will be no report. It depends on nothing that may be what broke.
+func (a *App) publishFailure(ctx context.Context, topicARN, profile string, timeout time.Duration, cause error) error {
+	if topicARN == "" || ctx.Err() != nil {
+		return nil
+	}
 	const patience = 15 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, min(patience, max(f.settings.Timeout, time.Second)))
+	ctx, cancel := context.WithTimeout(ctx, min(patience, max(timeout, time.Second)))
 	defer cancel()
-	arn, _ := drift.ParseARN(f.topic)
+	arn, _ := drift.ParseARN(topicARN)
 	var topic *awscloud.Topic
-	cfg, err := loadAWS(ctx, f.profile, arn.Region, "")
+	cfg, err := loadAWS(ctx, profile, arn.Region, "")
 	if err == nil {
-		topic, err = awscloud.New(cfg, "", a.Clock).Topic(f.topic)
+		topic, err = awscloud.New(cfg, "", a.Clock).Topic(topicARN)
 	}
 	if err != nil {
 		// With no credentials or no topic there is nobody to tell, and the cause says which.

@@ -156,6 +156,8 @@ type Note struct {
 	Warning bool `json:"warning,omitempty"`
 	// Owner is set on a note that a team gets too.
 	Owner string `json:"owner,omitempty"`
+	// About tells one warning from another where the text changes from night to night.
+	About string `json:"about,omitempty"`
 }
 
 // The codes of the notes that messages give more room.

@@ -73,9 +73,12 @@ func (r *Record) AcknowledgeFindings(ctx context.Context, deliveries []Delivery)
 			if overtaken(e, f) {
 				return
 			}
-			e.Told[key] = &told{SeenAt: f.LastSeen, Fingerprints: fingerprints(f), ChangedBy: f.ChangedBy, Quiet: !d.Reader.hears(f)}
-			if d.Reader.Owner != "" {
-				e.Told[key].At = d.Report.Sweep.FinishedAt
+			t := &told{SeenAt: f.LastSeen, Fingerprints: fingerprints(f), ChangedBy: f.ChangedBy, Quiet: !d.Reader.hears(f.Severity), Severity: f.Severity}
+			if was := e.Told[key]; t.Quiet && was != nil && d.Reader.hears(was.Severity) {
+				t.Severity = was.Severity
+			}
+			if e.Told[key] = t; d.Reader.Owner != "" {
+				t.At = d.Report.Sweep.FinishedAt
 			}
 		})
 		each(d.Report.Resolved, func(e *entry, f *drift.Finding) {

@@ -33,6 +33,9 @@ type told struct {
 	Resolved bool `json:"resolved,omitempty"`
 	// Quiet means that the finding was below the reader's floor, and so in no message.
 	Quiet bool `json:"quiet,omitempty"`
+	// Severity is the last that a message gave it or, if none did, the last that it had under the user's rules.
+	// Its end is told at this severity, so that a floor lets the end through if it let the finding through.
+	Severity drift.Severity `json:"severity,omitempty"`
 }
 
 // stored is a finding as last seen, before the user's rules. It is the record's own format: whatever a report

@@ -222,6 +222,8 @@ func (p *part) supersede(e *entry) {
 func (e *entry) resolve(absence Absence) {
 	if absence.Resolution != "" && !absence.At.Before(e.Finding.LastSeen) {
 		e.Finding.ResolvedAt, e.Finding.Reason, e.Finding.SuppressedBy = absence.At, absence.Resolution, absence.SuppressedBy
+		// The team that heard of it hears of its end, even on a night when the stack has no owner.
+		e.Finding.Owner = e.Owner
 	}
 }
 

@@ -46,7 +46,7 @@ func (r Reader) recipients() (hashes []string) {
 	return hashes
 }
 
-func (r Reader) hears(f *drift.Finding) bool { return f.Severity.Rank() >= r.Floor.Rank() }
+func (r Reader) hears(s drift.Severity) bool { return s.Rank() >= r.Floor.Rank() }
 
 // audience is what a reader has been told, apart from findings.
 type audience struct {
@@ -101,7 +101,7 @@ func (r *Record) Of(reader Reader) Memory {
 func (m Memory) Classify(f *drift.Finding) {
 	e := cmp.Or(m.record.entry(f), &entry{})
 	switch t := e.Told[m.key]; {
-	case t == nil || t.Resolved || t.Quiet && m.hears(f) || m.Owner != "" && t.At.Before(e.Handed):
+	case t == nil || t.Resolved || t.Quiet && m.hears(f.Severity) || m.Owner != "" && t.At.Before(e.Handed):
 		f.State = drift.New
 	case differsFrom(f, t.Fingerprints):
 		f.State = drift.Changed
@@ -125,7 +125,9 @@ func (m Memory) Resolved() (resolved []drift.Finding) {
 				continue
 			}
 			if t := e.Told[m.key]; t != nil && !t.Resolved || t == nil && m.begun && e.Finding.ResolvedAt.After(m.audience.Since) {
-				resolved = append(resolved, e.view())
+				f := e.view()
+				f.Severity = cmp.Or(cmp.Or(t, &told{}).Severity, f.Severity)
+				resolved = append(resolved, f)
 			}
 		}
 	}
@@ -237,5 +239,5 @@ func gapKey(p drift.Place) string {
 
 // warningKey leaves out digits, so that a count going from 12 to 13 is not a new warning.
 func warningKey(n drift.Note) string {
-	return drift.ShortID("w", n.Code, strings.Join(strings.FieldsFunc(n.Text, unicode.IsDigit), ""))
+	return drift.ShortID("w", n.Code, cmp.Or(n.About, strings.Join(strings.FieldsFunc(n.Text, unicode.IsDigit), "")))
 }

@@ -17,7 +17,14 @@ import (
 
 // listUnits finds the accounts of the organizational units that owners are matched by.
 func (p *planner) listUnits(ctx context.Context) error {
-	return each(owners.Units(p.Settings.Ownership), func(unit string) error {
+	units := owners.Units(p.Settings.Ownership)
+	if p.Settings.Gate && len(units) > 0 {
+		// A pipeline's role may not read the organization, and its verdict does not depend on owners.
+		known, _ := loadRoster(ctx, p.Store)
+		p.edit(func() { p.Units = known.Units })
+		return nil
+	}
+	return each(units, func(unit string) error {
 		org, err := p.Cloud.Organization(ctx, []string{unit})
 		if check.Interrupted(err) {
 			return fmt.Errorf("%s before anything could be checked: %w", p.cutShort(), err)
@@ -143,7 +150,8 @@ func noteExpiries(r *drift.Report, ruleSet *rules.Set) {
 			stacks[f.Owner] = append(stacks[f.Owner], f.Label())
 		}
 		for owner, names := range stacks {
-			r.Notes = append(r.Notes, drift.Note{Code: drift.NoteExpiring, Warning: r.Sweep.Owned, Owner: owner, Text: fmt.Sprintf(
+			about := drift.ShortID("x", owner, e.Until, e.Reason, e.By, e.Ticket)
+			r.Notes = append(r.Notes, drift.Note{Code: drift.NoteExpiring, Warning: r.Sweep.Owned, Owner: owner, About: about, Text: fmt.Sprintf(
 				"An exception%s ends after %s, and %s in %s will then be reported again. Fix the drift, or have the rule extended. It was accepted%s for this reason: %s",
 				given(" of ", owner), e.Until, wording.Count(len(names), "finding"), wording.List(distinct(names), 3),
 				given(" by ", e.By)+given(" under ", e.Ticket), e.Reason)})

@@ -14,6 +14,7 @@ import (
 	"driftsweep/internal/drift"
 	"driftsweep/internal/notify"
 	"driftsweep/internal/notify/message"
+	"driftsweep/internal/report/compose"
 	"driftsweep/internal/sim"
 	"driftsweep/internal/sweep"
 )
@@ -140,8 +141,62 @@ owners:
 		if r = p.night(everyone); !hasNote(r, "owner-unit-unlisted") || slices.ContainsFunc(r.Findings, func(f drift.Finding) bool { return f.Stack == "toy" && f.Owner != "" }) {
 			t.Errorf("an owner was guessed: %v", r.Notes)
 		}
+		if own := (compose.Share{Owner: "lab"}).Report(r); !hasNote(own, "owner-unit-unlisted") {
+			t.Errorf("lab's report does not say that it lacks a stack: %v", own.Notes)
+		}
 		w.deny()
 		p.night()
+
+		w.deny("ListAccountsForParent")
+		w.Stack("toy").Resource("A").Live = ""
+		p.night(everyone, "lab")
+		p.wantText("lab", "1 resolved", "some of yours may be missing", "!ou-root")
+	})
+}
+
+func TestAGateTakesUnitsFromTheLastSweep(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.organization()
+		w.stack("toy", modified("A"))
+		w.withOwners("owners: [{name: lab, match: {ous: "+sim.RootUnit+"}}]").night(everyone, "lab")
+		w.deny("ListAccountsForParent")
+		w.settings.Gate, w.settings.Narrowed = true, true
+		if r := w.unheard(); hasNote(r, "owner-unit-unlisted") || r.Findings[0].Owner != "lab" {
+			t.Errorf("the owner is %q, with notes %v", r.Findings[0].Owner, r.Notes)
+		}
+	})
+}
+
+func TestAFloorLetsThroughTheEndOfWhatItLetThrough(t *testing.T) {
+	inWorld(t, func(w *world) {
+		raised, lowered, eased := modified("Raised"), deleted("Lowered"), modified("Eased")
+		team(w.stack("web", raised, lowered, eased), "front")
+		const file = `{ownerTag: team, minSeverity: high, owners: [{name: front, minSeverity: high}],
+			severity: [{logicalId: Lowered, severity: low}, {logicalId: [%s], severity: critical}]}`
+		p := w.withOwners(fmt.Sprintf(file, "Raised, Eased"))
+		p.night(everyone, "front")
+		p.configure(fmt.Sprintf(file, "Raised"))
+		lowered.Deleted = false
+		p.night()
+		p.night()
+		raised.Live, eased.Live = "", ""
+		p.night(everyone, "front")
+		p.wantText("front", "2 resolved", "severity:critical")
+	})
+}
+
+func TestAnExceptionsEndIsToldOnceWhileItsFindingsAreFixed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		jobs := modified("Jobs")
+		team(w.stack("web", jobs), "front")
+		team(w.stack("api", modified("Work")), "front")
+		file := "{ownerTag: team, ignore: [{stack: '*', reason: backlog, until: %s}]}"
+		p := w.withOwners(fmt.Sprintf(file, time.Now().AddDate(0, 0, 5).Format(time.DateOnly)))
+		p.night(everyone, "front")
+		jobs.Live = ""
+		p.night()
+		p.configure(fmt.Sprintf(file, time.Now().AddDate(0, 0, 6).Format(time.DateOnly)))
+		p.night(everyone, "front")
 	})
 }
 

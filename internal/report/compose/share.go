@@ -1,8 +1,10 @@
 package compose
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"driftsweep/internal/drift"
 )
@@ -23,19 +25,15 @@ func (s Share) Has(f *drift.Finding) bool {
 	return f.Severity.Rank() >= s.Floor.Rank() && (s.Owner == "" || f.Owner == s.Owner)
 }
 
-// Of copies the share out of a report, for Finish to complete. The scope, the rules, the trend and most notes
-// are about other teams too, so an owner's share has none of them, and no way to the whole report.
+// Of copies the share out of a report, for Finish to complete.
 func (s Share) Of(whole *drift.Report) *drift.Report {
 	r := *whole
-	r.Findings, r.Suppressed, r.Resolved = picked(whole.Findings, s.Has), picked(whole.Suppressed, s.Has), picked(whole.Resolved, s.Has)
+	for _, list := range []*[]drift.Finding{&r.Findings, &r.Suppressed, &r.Resolved, &r.ResolvedByRechecks} {
+		*list = picked(*list, s.Has)
+	}
 	r.Targets = picked(whole.Targets, func(t *drift.Target) bool { return s.Owner == "" || t.Concerns(s.Owner) })
-	r.Notes = picked(whole.Notes, func(n *drift.Note) bool { return s.Owner == "" || n.Owner == s.Owner })
-	if s.Owner != "" {
-		r.Rules, r.Trend = drift.Rules{}, nil
-		r.Sweep.Owner, r.Sweep.Scope, r.Sweep.Location, r.Sweep.Link = s.Owner, drift.Scope{}, "", ""
-		for i := range r.Targets {
-			r.Targets[i].Owner, r.Targets[i].OtherOwners = s.Owner, nil
-		}
+	if r.Notes = slices.Clone(whole.Notes); s.Owner != "" {
+		keepToOwner(&r, s.Owner)
 	}
 	owned := Share{Owner: s.Owner}
 	for i := range whole.Findings {
@@ -44,6 +42,59 @@ func (s Share) Of(whole *drift.Report) *drift.Report {
 		}
 	}
 	return &r
+}
+
+// keepToOwner takes out what is about other teams too: the scope, the rules, the trend, most notes, why the whole
+// report was worth a message, the way to it, and the names of their stacks.
+func keepToOwner(r *drift.Report, owner string) {
+	r.Rules, r.Trend, r.Notes = drift.Rules{}, nil, notesFor(owner, r.Notes)
+	r.Sweep.Owner, r.Sweep.Scope, r.Sweep.Location, r.Sweep.Link, r.Sweep.Occasions = owner, drift.Scope{}, "", "", nil
+	r.Sweep.FirstResults = picked(r.Sweep.FirstResults, func(kind *drift.Kind) bool {
+		return slices.ContainsFunc(r.Findings, func(f drift.Finding) bool { return f.Kind == *kind && f.State == drift.New })
+	})
+	own := map[drift.Place]bool{}
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		t.Owner, t.OtherOwners = owner, nil
+		own[drift.Place{Account: t.Account, Region: t.Region, Stack: t.Stack}] = true
+	}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		for _, names := range []*[]string{&f.ImportedBy, &f.ReadBy} {
+			// A stack in another account is written "name (account)".
+			shown := picked(*names, func(name *string) bool {
+				stack, account, _ := strings.Cut(strings.TrimSuffix(*name, ")"), " (")
+				return own[drift.Place{Account: cmp.Or(account, f.Account), Region: f.Region, Stack: stack}]
+			})
+			if len(shown) < len(*names) {
+				*names = append(shown, "stacks outside this report")
+			}
+		}
+	}
+}
+
+// forEveryOwner has a team's words for the warnings without which its report would mislead.
+// They are no warnings there, since a team can do nothing about them.
+var forEveryOwner = map[string]string{
+	"hash-key-lost":       keyChanged,
+	"hash-key-unreadable": keyChanged,
+	"record-unreadable":   "driftsweep could not read all of its record, so findings that you have heard of may show as new.",
+	"state-unsaved":       "This sweep's results could not be stored, so its news will be told again.",
+	"owner-unit-unlisted": "The owners of some stacks could not be worked out in this sweep, so some of yours may be missing here.",
+}
+
+const keyChanged = "driftsweep's hash key has changed, so a finding with masked values may show as new or changed though it is not."
+
+func notesFor(owner string, all []drift.Note) (notes []drift.Note) {
+	for _, n := range all {
+		if text := forEveryOwner[n.Code]; text != "" {
+			n = drift.Note{Code: n.Code, Text: text, Owner: owner}
+		}
+		if n.Owner == owner && !slices.Contains(notes, n) {
+			notes = append(notes, n)
+		}
+	}
+	return notes
 }
 
 // Report is Of, finished.

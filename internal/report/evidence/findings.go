@@ -86,7 +86,7 @@ func (b *builder) see(s *sighted, r *report, as Outcome) *Finding {
 		b.spells[key] = f
 		b.supersede(s)
 	}
-	// A resolved finding is rated as the record had it, before the user's overrides.
+	// A resolved finding may be rated as the record had it, before the user's overrides.
 	if s.Severity.Rank() > f.Severity.Rank() && (as != "" || f.Severity == "") {
 		f.Severity, f.Why = drift.Severity(b.shared(string(s.Severity))), b.shared(s.Why)
 	}

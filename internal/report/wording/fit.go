@@ -43,8 +43,10 @@ func (s Sweep) Whole() Fact {
 		whole.Text, whole.Link = "anyone with this link can open it, until "+Time(s.Page.Until)+" at the latest", s.Page.URL
 	case s.Page.URL != "":
 		whole.Text, whole.Link = "anyone with this link can open it, until "+Time(s.Page.Until), s.Page.URL
+	case s.Recheck:
+		whole.Text = "a recheck stores none, so see the next sweep's"
 	case s.Owner != "":
-		whole.Text = string(advice.Command("driftsweep report").Words(advice.Quote(s.ID)).Option("--owner", s.Owner))
+		whole.Text = string(atDeployment(advice.Command("driftsweep report").Words(advice.Quote(s.ID)).Option("--owner", s.Owner), s.Name))
 	case s.Location != "":
 	case s.Link != "":
 		whole.Text = "in the AWS console"

@@ -50,10 +50,14 @@ func ignoreCommand(reference string, sweep *drift.Sweep) string {
 	if sweep.Owner != "" && strings.HasPrefix(reference, "g-") {
 		command = command.Option("--owner", sweep.Owner)
 	}
-	if sweep.Name != "" {
-		command = command.Option("--deployment", name(sweep.Name))
+	return string(atDeployment(command, name(sweep.Name)).Words("--reason '…'"))
+}
+
+func atDeployment(command advice.Command, deployment string) advice.Command {
+	if deployment == "" {
+		return command
 	}
-	return string(command.Words("--reason '…'"))
+	return command.Option("--deployment", deployment)
 }
 
 // Afterword says where the rest of the advice is, and what makes an ignore command count.

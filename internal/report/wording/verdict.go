@@ -199,5 +199,5 @@ func (s Sweep) StatusOf(f *drift.Finding) string {
 
 // Stored reports whether there is a whole report to point to.
 func (s Sweep) Stored() bool {
-	return s.Location != "" || s.Link != "" || s.Page.URL != "" || s.Owner != ""
+	return s.Location != "" || s.Link != "" || s.Page.URL != "" || s.Owner != "" && !s.Recheck
 }
