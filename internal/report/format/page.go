@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,6 +48,7 @@ func writePage(w io.Writer, r *drift.Report) error {
 		return err
 	}
 	p.Summary, p.Trend = wording.Summarize(r, wording.Options{Depth: wording.Brief(), Limit: pageNotes}), newTrend(r.Trend)
+	p.Totals = append(p.Totals, slices.DeleteFunc(slices.Clone(p.Asides), func(f wording.Fact) bool { return f.Label != wording.InDepthLabel })...)
 	if err := p.layout.ExecuteTemplate(w, "top", &p); err != nil {
 		return err
 	}

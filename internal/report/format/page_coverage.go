@@ -61,9 +61,9 @@ func (b *phraseBook) gapListing(c group.Cause) listing {
 	return listing{Label: gap.What, Text: gap.Reason, Where: gap.Scope(), Rows: b.rows(c.Targets, particulars)}
 }
 
-// limits leaves out what is suppressed, which has a section of its own.
+// limits leaves out the asides that list no target, which the page shows elsewhere.
 func limits(r *drift.Report) []wording.Aside {
-	return slices.DeleteFunc(wording.Asides(r), func(a wording.Aside) bool { return a.Targets == nil })
+	return slices.DeleteFunc(wording.Asides(r), func(a wording.Aside) bool { return len(a.Targets) == 0 })
 }
 
 func (b *phraseBook) limitListing(aside wording.Aside) listing {

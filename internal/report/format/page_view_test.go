@@ -3,13 +3,18 @@
 package format_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
+	"driftsweep/internal/cli"
+	"driftsweep/internal/clock"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/testkit/sample"
 )
@@ -140,6 +145,20 @@ func TestPageFiltersNarrowEverySection(t *testing.T) {
 	b.eval(choose("severity", "critical"))
 	b.expect(howMany("#map .clean"), "0")
 	b.expect(texts(".tile b"), "1|0|0|0|4|0")
+}
+
+// The other tests use samples, which can lack what the engine has come to put in a report.
+func TestPageDrawsARealSweep(t *testing.T) {
+	var out strings.Builder
+	app := cli.App{Stdout: &out, Stderr: io.Discard, Clock: clock.Fast(time.Now(), 200)}
+	app.Run(t.Context(), []string{"demo", "--format", "json"})
+	var r drift.Report
+	if err := json.Unmarshal([]byte(out.String()), &r); err != nil {
+		t.Fatal(err)
+	}
+	b := newBrowser(t)
+	b.open(b.save(&r))
+	b.shows("body", []string{r.Groups[0].Title, "In depth: ", "Skipped"})
 }
 
 func TestPageFiltersByOwner(t *testing.T) {

@@ -10,6 +10,9 @@ import (
 	"driftsweep/internal/drift"
 )
 
+// InDepthLabel is the label of the aside that counts what the live checks read.
+const InDepthLabel = "In depth"
+
 // inDepth counts what the live checks read, and says since when it has been watched.
 func inDepth(r *drift.Report) Aside {
 	var (
@@ -31,7 +34,7 @@ func inDepth(r *drift.Report) Aside {
 	} else if !since.IsZero() {
 		text += ", and watched for change since " + since.UTC().Format(time.DateOnly)
 	}
-	return Aside{Fact{Label: "In depth", Text: text}, []*drift.Target{}, func(func(string) bool) {}}
+	return Aside{Fact{Label: InDepthLabel, Text: text}, nil, func(func(string) bool) {}}
 }
 
 // notInDepth lists what the live checks leave out by design. What they failed to read is a gap, and told as one.
