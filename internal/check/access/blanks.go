@@ -11,7 +11,7 @@ import (
 
 // A blank stands, in a declared text, for a part that cannot be worked out. They are characters for private use.
 const (
-	// assigned is a name or id that AWS made up, so it is never a lone "*".
+	// assigned is a name, id or range that AWS made up, so it has no wildcard and is never the whole internet.
 	assigned = "\uf8f0"
 	unknown  = "\uf8f1"
 	// secret comes from NoEcho or a secret store. What fills it is never shown or stored.
@@ -30,8 +30,8 @@ func fills(pattern, text string) bool {
 		// GetTemplate can turn characters outside ASCII into question marks.
 		return pattern == text || strings.Contains(pattern, "?") && slices.Contains(template.Spellings(text), pattern)
 	}
-	if pattern == assigned {
-		return text != "*"
+	if !strings.ContainsAny(pattern, unknown+secret) && (admitsAll(text) || wildcards(text) > strings.Count(pattern, "*")) {
+		return false
 	}
 	pattern, text = template.ASCII(toStar.Replace(pattern)), template.ASCII(text)
 	parts := strings.Split(pattern, "\x00")
@@ -42,6 +42,11 @@ func fills(pattern, text string) bool {
 		ok = ok && found
 	}
 	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// wildcards does not count the one that ends a log group's own ARN.
+func wildcards(text string) int {
+	return strings.Count(text, "*") - boolToInt(strings.Contains(text, ":log-group:") && strings.HasSuffix(text, ":*"))
 }
 
 var toStar = strings.NewReplacer(assigned, "\x00", unknown, "\x00", secret, "\x00")
@@ -110,7 +115,7 @@ func (r reader) attribute(logicalID, name string) string {
 	resourceType := r.Get("Resources", logicalID, "Type").Value()
 	switch {
 	case !strings.HasPrefix(resourceType, "AWS::"), strings.HasPrefix(resourceType, "AWS::CloudFormation::"), name == "Value",
-		strings.HasSuffix(name, "s"):
+		strings.HasPrefix(name, "Outputs."), strings.HasSuffix(name, "s"):
 		return unknown
 	case strings.HasSuffix(name, "Arn"):
 		return "arn:" + assigned

@@ -7,6 +7,7 @@ import (
 
 	"driftsweep/internal/cfn/property"
 	"driftsweep/internal/drift"
+	"driftsweep/internal/judge"
 )
 
 // pin is what filled a grant's blanks when they were first seen. It stands in for them until the
@@ -102,6 +103,10 @@ func (m *matching) wants(c *claim) (all []*want) {
 		add(c.Maybe, want{optional: true})
 		return all
 	}
+	if c.lasting {
+		// What has gone once is no leftover when it comes back.
+		p.Maybe = slices.DeleteFunc(slices.Clone(p.Maybe), func(text string) bool { return m.find(&want{text: text}) < 0 })
+	}
 	m.kept[c.pinKey(m.at)] = p
 	add(slices.DeleteFunc(slices.Clone(c.Values), isLoose), want{})
 	add(p.Values, want{pinned: true})
@@ -165,6 +170,9 @@ func (m *matching) matchLoose(wants []*want) {
 	// A value that must be there gets the first pick.
 	slices.SortStableFunc(wants, func(a, b *want) int { return boolToInt(a.optional) - boolToInt(b.optional) })
 	free := m.extra()
+	if len(wants) > 0 && len(free) > 1 {
+		m.sortMildestFirst(free)
+	}
 	partners := pair(len(wants), len(free), func(w, i int) bool { return m.fits(wants[w], free[i]) })
 	for n, w := range wants {
 		i := -1
@@ -188,16 +196,35 @@ func (m *matching) matchLoose(wants []*want) {
 	}
 }
 
-// matchRest gives what is left to a claim whose list is unknown.
+// sortMildestFirst keeps a blank that several values fit from hiding the worst of them.
+func (m *matching) sortMildestFirst(values []int) {
+	ranks := make([]int, len(m.values))
+	for _, i := range values {
+		added := change{at: m.at, actual: m.values[i]}
+		severity, _, _ := judge.Access(m.where, m.holder.Type, added.forJudge(nil))
+		ranks[i] = severity.Rank()
+	}
+	slices.SortStableFunc(values, func(a, b int) int { return ranks[a] - ranks[b] })
+}
+
+// matchRest gives what is left to a claim whose list is unknown. A deployment rewrites a policy whole, but leaves
+// what was added to any other slot, so there it is remembered what was not the list's.
 func (m *matching) matchRest(claims []*claim) {
+	strangers := drift.ShortID("x", m.at.slot)
 	for _, c := range claims {
 		if _, isPinned := m.kept[c.pinKey(m.at)]; c.More == "" || isPinned {
 			continue
 		}
 		for _, i := range m.extra() {
-			if m.taken[i] = true; m.fresh[c] != nil {
-				m.fresh[c].Maybe = append(m.fresh[c].Maybe, m.stored(m.values[i]))
+			text := m.stored(m.values[i])
+			if m.taken[i] = !slices.Contains(m.pinned[strangers].Values, text); m.taken[i] && m.fresh[c] != nil {
+				m.fresh[c].Maybe = append(m.fresh[c].Maybe, text)
 			}
+		}
+	}
+	if !isDocument(m.at.slot) && slices.ContainsFunc(claims, func(c *claim) bool { return c.More != "" }) {
+		for _, i := range m.extra() {
+			m.kept[strangers] = pin{Values: append(m.kept[strangers].Values, m.stored(m.values[i]))}
 		}
 	}
 }

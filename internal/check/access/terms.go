@@ -17,6 +17,8 @@ type term struct {
 	values []string
 	// open means that a blank stands where a list or an object could.
 	open bool
+	// written holds the values as they were spelled, which is how they are sealed.
+	written []string
 }
 
 // termsOf takes a value apart as its service reads it.
@@ -65,8 +67,8 @@ func (t terms) add(path string, value any, inList bool) {
 			}
 		}
 	default:
-		each, text := t[path], fold(path, property.TextAt(v))
-		t[path] = term{append(each.values, text), each.open || !inList && mayBeNothing(text)}
+		each, text := t[path], property.TextAt(v)
+		t[path] = term{append(each.values, fold(path, text)), each.open || !inList && mayBeNothing(text), append(each.written, text)}
 	}
 }
 
@@ -86,10 +88,7 @@ func fold(path, text string) string {
 	return text
 }
 
-var (
-	rootARN   = regexp.MustCompile(`^arn:[^:]+:iam::([^:]+):root$`)
-	accountID = regexp.MustCompile(`^\d{12}$`)
-)
+var rootARN = regexp.MustCompile(`^arn:[^:]+:iam::([^:]+):root$`)
 
 // foldAccount gives the account for its root's ARN, which means the same as a principal.
 func foldAccount(text string) string {
@@ -109,7 +108,7 @@ func (m matcher) differing(declared, live terms) (count, of int) {
 		if want.open {
 			maps.DeleteFunc(live, func(below string, _ term) bool { return strings.HasPrefix(below, path+"/") })
 		}
-		if !m.sameSet(want, live[path].values) {
+		if !m.sameSet(path, want, live[path]) {
 			count++
 		}
 		delete(live, path)
@@ -117,13 +116,15 @@ func (m matcher) differing(declared, live terms) (count, of int) {
 	return count + len(live), len(declared) + len(live)
 }
 
-func (m matcher) sameSet(want term, have []string) bool {
+func (m matcher) sameSet(path string, want, live term) bool {
+	have := live.values
 	matches := func(pattern, text string) bool {
 		if strings.HasPrefix(pattern, sealedPrefix) {
-			return pattern == seal(m.masker, text)
+			return slices.ContainsFunc(live.written, func(written string) bool {
+				return strings.EqualFold(fold(path, written), text) && pattern == seal(m.masker, written)
+			}) || pattern == seal(m.masker, text)
 		}
-		// An ARN that is unknown may be a root's, which was folded to its account.
-		return fills(pattern, text) || pattern == "arn:"+assigned && accountID.MatchString(text)
+		return fills(pattern, text)
 	}
 	for _, pattern := range want.values {
 		if !mayBeNothing(pattern) && !slices.ContainsFunc(have, func(text string) bool { return matches(pattern, text) }) {
