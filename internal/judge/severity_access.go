@@ -122,14 +122,18 @@ func rateRecord(c change) rating {
 var anyoneCanMeet = property.SetOf(`aws:securetransport s3:tlsversion aws:useragent aws:currenttime aws:epochtime aws:requestedregion
 	lambda:invokedviafunctionurl s3:x-amz-acl s3:x-amz-server-side-encryption s3:prefix sns:protocol`)
 
-// limitsCallers reports whether a statement's condition keeps anybody out.
+// metWithoutTheKey matches the operators that are true of a request which lacks the key, as an anonymous one does.
+var metWithoutTheKey = regexp.MustCompile(`^ForAllValues:|IfExists$|^(String|Arn|Numeric|Date)?Not`)
+
+// limitsCallers reports whether a statement's condition keeps strangers out.
 func limitsCallers(condition any) bool {
 	for _, operator := range keysOf(condition) {
 		tests := property.At(condition, operator)
 		for _, key := range keysOf(tests) {
 			values := textsOf(property.At(tests, key))
 			switch key = conditionKey(key); {
-			case anyoneCanMeet[key], len(values) == 0,
+			case anyoneCanMeet[key], len(values) == 0, metWithoutTheKey.MatchString(operator),
+				strings.HasSuffix(operator, "Like") && slices.Contains(values, "*"),
 				key == "lambda:functionurlauthtype" && slices.Contains(values, "NONE"),
 				operator == "IpAddress" && slices.ContainsFunc(values, isWorld):
 			default:

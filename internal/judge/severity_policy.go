@@ -139,6 +139,17 @@ func covered(values, patterns []string) bool {
 	return !slices.ContainsFunc(values, func(value string) bool { return !matchesAny(value, patterns) })
 }
 
+func allowsAllOfIAM(statement any) bool {
+	if excepted := property.At(statement, "NotAction"); excepted != nil {
+		return !slices.ContainsFunc(textsOf(excepted), func(action string) bool {
+			return strings.HasPrefix(action, "*") || strings.HasPrefix(lowerASCII(action), "iam:")
+		})
+	}
+	return slices.ContainsFunc(textsOf(property.At(statement, "Action")), func(action string) bool {
+		return action == "*" || action == "*:*" || lowerASCII(action) == "iam:*"
+	})
+}
+
 // exposure rates a statement that allows everyone, or everything.
 func exposure(statement any) rating {
 	names := func(element, value string) bool {
@@ -150,7 +161,7 @@ func exposure(statement any) rating {
 		return critical("the policy now allows everyone")
 	case trustsAnySubject(statement):
 		return anySubject
-	case (names("Action", "*") || names("Action", "iam:*")) && (resources == nil || names("Resource", "*")):
+	case allowsAllOfIAM(statement) && (resources == nil || names("Resource", "*")):
 		return critical("the policy now gives full control")
 	}
 	return rating{}
