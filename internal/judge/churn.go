@@ -41,9 +41,6 @@ var churnRules = []churnRule{
 		"GameLift::Fleet":               "DesiredEC2Instances",
 		"EMR::InstanceGroupConfig":      "/InstanceCount",
 	})},
-	{autoscaling, "targets that a scaling group or a service registers", undeclared, in(table{
-		"ElasticLoadBalancingV2::TargetGroup": "/Targets /Targets/*",
-	})},
 	{autoscaling, "storage that grows automatically", storageGrew, in(table{"RDS::DBInstance": "/AllocatedStorage"})},
 	{minorVersions, "a minor upgrade, which AWS applies", minorUpgrade, in(table{
 		"RDS::* Neptune::* DocDB::* ElastiCache::* MemoryDB::Cluster AmazonMQ::Broker DMS::ReplicationInstance": "/EngineVersion",
@@ -72,9 +69,6 @@ func (s *subject) assess(c change) rating {
 	}
 	return s.rate(c, s.holderOf(c))
 }
-
-// undeclared is true where the values are not the template's, which would say what it wants.
-func undeclared(s *subject, _ change) bool { return s.unrated == drift.Low }
 
 // scaled leaves out a drop to zero, which stops a service or comes with a new billing mode.
 func scaled(s *subject, c change) bool {

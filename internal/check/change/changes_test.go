@@ -260,14 +260,12 @@ func TestNextSteps(t *testing.T) {
 
 func TestRules(t *testing.T) {
 	scenario(t, "a preset covers what AWS moves", func(w *world) {
-		group := &sim.Resource{LogicalID: "Group", Type: "AWS::ElasticLoadBalancingV2::TargetGroup", PhysicalID: "g", Undeclared: `{"Targets":[{"Id":"i-1","Port":80}]}`}
 		fleet := &sim.Resource{LogicalID: "Fleet", Type: "AWS::AutoScaling::AutoScalingGroup", PhysicalID: "f", Expected: `{"MinSize":"1","MaxSize":"8"}`, Undeclared: `{"DesiredCapacity":"2"}`}
-		w.stack("app", group, fleet)
+		w.stack("app", fleet)
 		w.settings.Rules.Presets = []string{"autoscaling"}
 		w.want()
-		set(group, `{"Targets":[{"Id":"i-2","Port":80},{"Id":"i-3","Port":80}]}`)
 		set(fleet, `{"DesiredCapacity":"5"}`)
-		if r := w.want(); len(r.Suppressed) != 2 {
+		if r := w.want(); len(r.Suppressed) != 1 {
 			w.Errorf("suppressed: %q", lines(r.Suppressed))
 		}
 	})

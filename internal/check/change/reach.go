@@ -24,6 +24,14 @@ const (
 var secretTypes = property.SetOf(`AWS::ApiGateway::ApiKey AWS::AppSync::ApiKey AWS::SSM::Parameter AWS::Cognito::UserPoolClient
 	AWS::Cognito::UserPoolIdentityProvider AWS::SecretsManager::Secret AWS::SecretsManager::SecretTargetAttachment AWS::MSK::BatchScramSecret`)
 
+// keptUp names the properties that a service moves in its daily work, unless a template sets them.
+var keptUp = map[string]string{
+	"AWS::ApiGatewayV2::Stage":                 "DeploymentId",
+	"AWS::ElasticLoadBalancing::LoadBalancer":  "Instances",
+	"AWS::ElasticLoadBalancingV2::TargetGroup": "Targets",
+	"AWS::Kinesis::Stream":                     "ShardCount",
+}
+
 var (
 	dataActions = regexp.MustCompile(`(?i)^(secretsmanager:(Batch)?GetSecretValue|s3:GetObject(Version)?|ssm:GetParameter(s|sByPath|History)?)$`)
 	credential  = regexp.MustCompile(`(Secret|SecretString|Password|Passphrase|(Private|Secret|SecretAccess|Api)Key|(Auth|Access|Billing)Token)$`)

@@ -103,6 +103,9 @@ func (v *visit) model(ctx context.Context, place drift.Place, l *reading, known 
 
 // keep reduces a model to its settings, masked.
 func (v *visit) keep(ctx context.Context, l *reading, model map[string]any, known *snapshot) error {
+	if key := keptUp[l.Type]; key != "" && l.declarationOf("/"+key) == "" {
+		delete(model, key)
+	}
 	settings := l.settings(nil, model)
 	if known != nil && known.lacksSchemaFor(l.schema, nil, settings) {
 		fresh, err := v.schemas.get(ctx, l.Type, freshAge)

@@ -175,14 +175,15 @@ func (c *schemas) load(ctx context.Context, resourceType string, atMost time.Dur
 	}
 	var fetched schema
 	switch text, err := c.aws.Schema(ctx, resourceType); {
-	case cloud.Is(err, cloud.Unsupported):
+	case cloud.Is(err, cloud.Unsupported) && stored.Handlers.Read == nil:
 	case err != nil && storeErr == nil:
 		return &stored, nil
 	case err != nil:
 		return nil, err
 	default:
 		// A part that is written in some other way is left out, and its values are then compared as they are.
-		if err := json.Unmarshal([]byte(text), &fetched); err != nil && len(fetched.Primary) == 0 {
+		_ = json.Unmarshal([]byte(text), &fetched)
+		if len(fetched.Primary)+len(fetched.Properties) == 0 && fetched.Handlers.Read == nil {
 			return nil, errors.New("the schema of " + resourceType + " cannot be read")
 		}
 	}

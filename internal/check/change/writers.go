@@ -20,6 +20,8 @@ const anyService = "*"
 
 var joins = regexp.MustCompile(`(Associations?|Attachment|ScalableTarget)$`)
 
+var jsonWords = regexp.MustCompile(`[\w/][^"\\]*`)
+
 func serviceOf(resourceType string) string {
 	if isCustom(resourceType) || joins.MatchString(resourceType) {
 		return anyService
@@ -47,8 +49,15 @@ func writesOf(r cloud.StackResource, properties *template.Node, physicalIDs map[
 		for _, item := range n.Items {
 			visit(item)
 		}
-		if id != "" && id != "true" && id != "false" && lastPart(id) != lastPart(r.PhysicalID) && !strings.ContainsAny(id, " \n") && mayBeShown(id) {
-			writes = writes.with(writeKey(service, id))
+		ids := []string{id}
+		if isCustom(r.Type) && strings.Contains(id, `"`) {
+			// The CDK gives a custom resource its whole call as JSON in a string.
+			ids = jsonWords.FindAllString(mask.Text(id), -1)
+		}
+		for _, id := range ids {
+			if id != "" && id != "true" && id != "false" && lastPart(id) != lastPart(r.PhysicalID) && !strings.ContainsAny(id, " \n") && mayBeShown(id) {
+				writes = writes.with(writeKey(service, id))
+			}
 		}
 	}
 	for key, member := range properties.All() {
