@@ -153,9 +153,9 @@ func NewEntry(c group.Cluster, sweep *drift.Sweep, depth Depth) Entry {
 	if remembers(sweep) {
 		e.State, e.Status = drift.State(name(string(c.State))), status(c.Members, sweep.FinishedAt)
 	}
-	e.Next, e.Ignore, e.Page = nextInBrief(lead.NextSteps), ignoreCommand(e.Reference(), sweep), pageOf(sweep.Page, lead.ID)
+	e.Next, e.Ignore, e.Page = nextInBrief(lead.NextSteps), ignoreCommand(c, sweep), pageOf(sweep.Page, lead.ID)
 	if depth.Steps {
-		e.Steps = steps(c)
+		e.Steps = steps(c, sweep)
 	}
 	return e
 }
@@ -310,7 +310,7 @@ func nextInBrief(all []drift.Step) Fact {
 }
 
 // steps never shortens a command, since half of one could do harm.
-func steps(c group.Cluster) []drift.Step {
+func steps(c group.Cluster, sweep *drift.Sweep) []drift.Step {
 	var shown []drift.Step
 	lead := c.Members[0]
 	for _, s := range lead.NextSteps {
@@ -318,9 +318,9 @@ func steps(c group.Cluster) []drift.Step {
 		for _, command := range s.Commands {
 			step.Commands = append(step.Commands, Visible(command))
 		}
-		if s.Action == "ignore" && len(c.Members) > 1 && len(s.Commands) == 1 && strings.Contains(s.Commands[0], lead.ID) {
+		if s.Action == "ignore" && len(c.Members) > 1 && len(s.Commands) == 1 && ignoreCommand(c, sweep) != "" {
 			step.Text += " The second command covers the whole group."
-			step.Commands = append(step.Commands, Visible(strings.Replace(s.Commands[0], lead.ID, c.ID, 1)))
+			step.Commands = append(step.Commands, ignoreCommand(c, sweep))
 		}
 		shown = append(shown, step)
 	}

@@ -17,7 +17,7 @@ func start(clusters []group.Cluster, sweep *drift.Sweep, depth Depth) *Entry {
 	}
 	worst := slices.MaxFunc(clusters, func(a, b group.Cluster) int { return a.Severity.Rank() - b.Severity.Rank() })
 	e := NewEntry(worst, sweep, depth)
-	if all := steps(worst); len(all) > 0 && all[0].Action == advice.Revert && len(worst.Members) == 1 && len(strings.Join(all[0].Commands, "")) <= longestUndo {
+	if all := steps(worst, sweep); len(all) > 0 && all[0].Action == advice.Revert && len(worst.Members) == 1 && len(strings.Join(all[0].Commands, "")) <= longestUndo {
 		e.Undo = all[0].Commands
 	}
 	return &e
@@ -42,12 +42,20 @@ func (s Said) Once(next Fact) Fact {
 }
 
 // ignoreCommand accepts a group as it is. A group's id stands for the same change anywhere, so an owner's is held to its own.
-func ignoreCommand(reference string, sweep *drift.Sweep) string {
-	if !advice.Usable(reference) || strings.HasPrefix(reference, "-") {
-		return ""
+// It is looked up in stored reports, of which a recheck has none.
+func ignoreCommand(c group.Cluster, sweep *drift.Sweep) string {
+	ids, byGroup := []string{c.ID}, len(c.Members) > 1 && (!sweep.Recheck || len(c.Members) > listedMembers)
+	if !byGroup {
+		ids = distinct(c.Members, func(f *drift.Finding) string { return f.ID })
 	}
-	command := advice.Command("driftsweep ignore").Words(advice.Quote(reference))
-	if sweep.Owner != "" && strings.HasPrefix(reference, "g-") {
+	command := advice.Command("driftsweep ignore")
+	for _, id := range names(ids) {
+		if !advice.Usable(id) || strings.HasPrefix(id, "-") {
+			return ""
+		}
+		command = command.Words(advice.Quote(id))
+	}
+	if sweep.Owner != "" && byGroup {
 		command = command.Option("--owner", sweep.Owner)
 	}
 	return string(atDeployment(command, name(sweep.Name)).Words("--reason '…'"))
