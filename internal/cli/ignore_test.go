@@ -133,7 +133,7 @@ func TestABacklogIsAcceptedInOneCommand(t *testing.T) {
 	d.inspect(longBacklog()...)
 	d.accept("--all", "--dry-run").want(exitClean, "each:", "Would add 122 rules for 300 findings")
 	d.accept("--stack", "app-1?", "--stack", "network", "--max-severity", "low", "--dry-run").want(exitClean, "for 10 findings")
-	d.accept("--owner", "nobody").wantOneLine("nothing to accept")
+	d.accept("--owner", "nobody").wantOneLine(`of the owner "nobody"`)
 	d.accept("--owner", "").wantOneLine("--owner is empty")
 	d.accept().wantOneLine("say which findings")
 	if entries, _ := os.ReadDir("."); len(entries) != 1 {

@@ -67,7 +67,7 @@ func keepToOwner(r *drift.Report, owner string) {
 				return own[drift.Place{Account: cmp.Or(account, f.Account), Region: f.Region, Stack: stack}]
 			})
 			if len(shown) < len(*names) {
-				*names = append(shown, "stacks outside this report")
+				*names = slices.Concat(shown, []string{"stacks outside this report"})
 			}
 		}
 	}
