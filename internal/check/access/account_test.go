@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"driftsweep/internal/check/access"
+	"driftsweep/internal/config/rules"
 	"driftsweep/internal/drift"
 	"driftsweep/internal/sim"
 )
@@ -94,6 +95,11 @@ func TestWhatWasNotReadAccusesNobodyAndResolvesNothing(t *testing.T) {
 		w.fail(unavailable, func(call sim.Call) bool { return call.Region == "eu-west-1" })
 		w.same("findings", nil, lines(w.wantGap("base/Role", "the stacks in eu-west-1 could not be listed").Findings))
 	})
+	scenario(t, "a list of Regions that is empty", func(w *world) {
+		twoRegions(w)
+		w.fail(func(sim.Call) *sim.Fault { return &sim.Fault{Status: http.StatusOK} }, func(call sim.Call) bool { return call.Action == "ListRegions" })
+		w.same("findings", nil, lines(w.wantGap("base/Role", "could not be listed").Findings))
+	})
 	scenario(t, "a Region that is forbidden, which is said", func(w *world) {
 		w.Accounts = []*sim.Account{{ID: home, DeniedRegions: []string{"us-west-2"}}}
 		w.stack("base", respelled(role(), `{"ManagedPolicyArns":["`+admin+`"]}`))
@@ -138,6 +144,33 @@ func TestOneChangeInManyAccountsIsOneGroupWithItsAuthor(t *testing.T) {
 		if len(report.Findings) != 3 || len(report.Groups) != 1 || report.Findings[0].ChangedBy == nil || report.Findings[0].ChangedBy.Action != "PutRolePolicy" {
 			w.Errorf("got %+v\n%+v", report.Groups, report.Findings)
 		}
+	})
+}
+
+// S3 lists a statement's principals in no fixed order.
+func TestAFindingAndItsRuleHoldInAnyOrderAndInEveryAccount(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		w.Management = home
+		for _, account := range []string{"200000000000", "200000000001"} {
+			w.Accounts, w.settings.Scope.Accounts = append(w.Accounts, &sim.Account{ID: account}), append(w.settings.Scope.Accounts, account)
+			w.stack("app", resource("Bucket", "S3::Bucket", "data", ""), bucketPolicy(tlsOnly)).Account = account
+		}
+		share := func(s *sim.Stack, principals ...string) {
+			added := strings.Replace(public, `"*"`, `{"AWS":["`+strings.Join(principals, `","`)+`"]}`, 1)
+			s.Resources[1].Live = bucketPolicy(tlsOnly, strings.ReplaceAll(added, "OWN", s.Account)).Expected
+		}
+		const own, partner = "arn:aws:iam::OWN:role/reader", "arn:aws:iam::444455556666:root"
+		share(w.Stacks[0], own, partner)
+		share(w.Stacks[1], partner, own)
+		first := w.night()
+		share(w.Stacks[0], partner, own)
+		if known := w.night().Counts.Known; len(first.Groups) != 1 || len(first.Groups[0].Findings) != 2 || known != 2 {
+			w.Errorf("%d known, in %+v", known, first.Groups)
+		}
+		w.settings.Rules.Ignore = rules.Pinned(first.Findings, drift.IgnoreRule{Reason: "wanted"})
+		w.same("findings", nil, lines(w.night().Findings))
+		share(w.Stacks[1], partner, own, "arn:aws:iam::777788889999:root")
+		w.same("findings", []string{"app/BucketPolicy ADD /PolicyDocument/Statement high"}, lines(w.night().Findings))
 	})
 }
 

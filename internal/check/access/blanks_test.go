@@ -97,3 +97,13 @@ func TestADefaultWayOutThatWasClosedIsNotOpenedUnseen(t *testing.T) {
 		w.want("app/Group ADD /SecurityGroupEgress medium")
 	})
 }
+
+func TestAnUnknownListOfPoliciesIsWatchedForNewOnes(t *testing.T) {
+	scenario(t, "", func(w *world) {
+		stack := w.templated(`{Policies: !GetAtt Thing.Policies}`, respelled(role(), `{"Policies":[{"PolicyName":"own","PolicyDocument":`+document(reads)+`}]}`))
+		w.want()
+		byHand("IAM::Policy", "", rolePolicy("extra", anything).Expected)(stack)
+		w.want("app/Role ADD /Policies/extra critical")
+		w.want("app/Role ADD /Policies/extra critical")
+	})
+}

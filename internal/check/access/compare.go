@@ -49,6 +49,8 @@ func (c *comparison) run() {
 	for i := range c.claims {
 		if each := &c.claims[i]; !hasBlank(each.Name) {
 			places[place{each.Slot, each.Name}] = true
+		} else if each.More != "" {
+			c.pins[each.pinKey(place{slot: each.Slot})] = pin{}
 		}
 	}
 	maps.DeleteFunc(places, func(_ place, wanted bool) bool { return !wanted })
@@ -65,11 +67,21 @@ func (c *comparison) run() {
 
 func (c *comparison) claimsOn(at place) (claims []*claim) {
 	for i := range c.claims {
-		if each := &c.claims[i]; each.Slot == at.slot && fills(each.Name, at.name) {
+		if each := &c.claims[i]; each.Slot == at.slot && fills(each.Name, at.name) && !c.cameLater(each, at) {
 			claims = append(claims, each)
 		}
 	}
 	return claims
+}
+
+// cameLater reports whether a named place was not there when a list of unknown names was first seen.
+func (c *comparison) cameLater(list *claim, at place) bool {
+	if list.More == "" || !hasBlank(list.Name) {
+		return false
+	}
+	_, seen := c.pinned[list.pinKey(place{slot: at.slot})]
+	_, had := c.pinned[list.pinKey(at)]
+	return seen && !had
 }
 
 // compareSet is for a slot to which every claim adds.
@@ -140,7 +152,7 @@ func (m *matching) changesFor(answerable source, declared bool, demands func(*cl
 			continue
 		}
 		seen[w.text] = true
-		gone := change{on: w.claim.source, expected: property.Decode(w.text), watched: w.pinned}
+		gone := change{on: w.claim.source, expected: inOrder(property.Decode(w.text)), watched: w.pinned}
 		if n := m.editOf(w, extra); n >= 0 {
 			gone.actual, extra = m.hide(m.values[extra[n]]), slices.Delete(extra, n, n+1)
 		}
@@ -186,7 +198,23 @@ func (c *comparison) hide(value any) any {
 		h := hidingFor(c.masker, c.claims)
 		c.hiding = &h
 	}
-	return c.hiding.hide(value)
+	return inOrder(c.hiding.hide(value))
+}
+
+// inOrder sorts a value's lists of scalars. Services return them in any order, which must not make a finding a new one.
+func inOrder(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, member := range v {
+			inOrder(member)
+		}
+	case []any:
+		for _, member := range v {
+			inOrder(member)
+		}
+		slices.SortStableFunc(v, func(a, b any) int { return cmp.Compare(property.TextAt(a), property.TextAt(b)) })
+	}
+	return value
 }
 
 func (c *comparison) stored(value any) string { return encode(c.hide(value)) }

@@ -77,7 +77,11 @@ func (p *Provider) EnabledRegions(ctx context.Context, accountID string) ([]stri
 	enabled := []accounttypes.RegionOptStatus{accounttypes.RegionOptStatusEnabled, accounttypes.RegionOptStatusEnabledByDefault}
 	pages := account.NewListRegionsPaginator(account.NewFromConfig(endpoint{p, accountID, p.config.Region}.config()),
 		&account.ListRegionsInput{RegionOptStatusContains: enabled, MaxResults: aws.Int32(50)})
-	return all(ctx, pages, func(out *account.ListRegionsOutput) []string {
+	regions, err := all(ctx, pages, func(out *account.ListRegionsOutput) []string {
 		return convert(out.Regions, func(r accounttypes.Region) string { return aws.ToString(r.RegionName) })
 	})
+	if err == nil && len(regions) == 0 {
+		return nil, noAnswer("account:ListRegions")
+	}
+	return regions, err
 }
