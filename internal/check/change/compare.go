@@ -62,6 +62,11 @@ func (c comparer) settingsMoved(path property.Path, before, after map[string]any
 
 func (c comparer) same(m move) bool { return len(c.parts(m)) == 0 }
 
+// alike is same in both directions, so that a property which is new to the type counts as a difference.
+func (c comparer) alike(path property.Path, a, b any) bool {
+	return c.same(move{path: path, before: a, after: b}) && c.same(move{path: path, before: b, after: a})
+}
+
 // isNewToType reports whether an added value is a property that the type did not have when it was last found absent.
 func (c comparer) isNewToType(m move) bool {
 	return m.before == nil && !property.IsIndex(m.path.Last()) && m.path.String() != codePath &&

@@ -86,3 +86,21 @@ func (w *world) refuse(action, code string) {
 		return nil
 	})
 }
+
+func TestAnOpenFindingIsNoNewsWhenItsListsAreReordered(t *testing.T) {
+	for _, orders := range [][2]string{
+		{`{"Peers":["x","y"]}`, `{"Peers":["y","x"]}`},
+		{`{"Tags":[{"Key":"a","Value":"1"},{"Key":"b","Value":"2"}]}`, `{"Tags":[{"Key":"b","Value":"2"},{"Key":"a","Value":"1"}]}`},
+		{`{"Logging":{"Target":["x","y"]}}`, `{"Logging":{"Target":["y","x"]}}`},
+	} {
+		scenario(t, orders[0], func(w *world) {
+			_, r := w.watched("", `{"Size":1}`)
+			set(r, orders[0])
+			w.night()
+			set(r, orders[1])
+			if report := w.night(); report.Counts.Known != 1 {
+				w.Errorf("got %+v, %q", report.Counts, lines(report.Findings))
+			}
+		})
+	}
+}

@@ -212,6 +212,10 @@ func (t step) compare(s *snapshot) {
 			m.before = t.carriedOver(c, m)
 		}
 		if c.differs(t.place, m) {
+			if last, open := t.old.Moved[path]; open && c.alike(m.path, last.value(), m.after) {
+				// Another order would give the finding another fingerprint.
+				m.after = last.value()
+			}
 			s.Values = with(s.Values, m.path, m.before)
 			check.Put(&s.Moved, path, moved{Now: encode(m.after), Declared: declared})
 		}
@@ -234,7 +238,7 @@ func (t step) settled(c comparer, path property.Path, values, old map[string]any
 			kept[key] = t.settled(c, at, object, was)
 		case old[key] == nil && len(members) > 0 && members[key] == nil && at.String() != codePath:
 			delete(kept, key)
-		case isList && old[key] != nil && c.same(move{path: at, before: value, after: old[key]}) && c.same(move{path: at, before: old[key], after: value}):
+		case isList && old[key] != nil && c.alike(at, value, old[key]):
 			kept[key] = old[key]
 		}
 	}
