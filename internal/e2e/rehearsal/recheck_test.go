@@ -344,3 +344,21 @@ func TestWhatHasLeftTheScopeCostsNoCall(t *testing.T) {
 		})
 	}
 }
+
+func TestARecheckWaitsWhileASweepTellsTheSameChange(t *testing.T) {
+	onADay(t, "", func(d *day) {
+		event, arrived := d.setAdmin(d.app, true), false
+		d.Server.Intercept(func(call sim.Call) *sim.Fault {
+			if call.Service == "sns" && !arrived {
+				arrived = true
+				d.Send(event, 0)
+				time.Sleep(25 * time.Second)
+			}
+			return nil
+		})
+		if calls := d.serve(func() { d.night() }); calls[detections] == 0 {
+			d.Errorf("there was no recheck: %v", calls)
+		}
+		d.wantTold("new")
+	})
+}
