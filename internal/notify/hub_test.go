@@ -98,5 +98,8 @@ func TestSecurityHubFollowsEachFindingToItsEnd(t *testing.T) {
 		_ = night(127, "Q0", "Q1", "Q3")
 		settings.Rules.Ignore = nil
 		_ = night(128, "Q0", "Q1")
+		stack.Resources[4].Deleted = true
+		settings.Rules.Ignore = []drift.IgnoreRule{{Match: drift.Match{LogicalID: []string{"Q4"}}, Reason: "retired"}}
+		_ = night(128, "Q0", "Q1", "Q4")
 	})
 }

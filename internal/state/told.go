@@ -110,10 +110,11 @@ func (m Memory) Classify(f *drift.Finding) {
 	}
 }
 
-// Heard reports whether the reader was last told that a finding is open.
+// Heard reports whether the reader was last told that a finding is open, or may have been of the one that it replaces.
 func (m Memory) Heard(f *drift.Finding) bool {
-	t := cmp.Or(m.record.entry(f), &entry{}).Told[m.key]
-	return t != nil && !t.Resolved
+	e := cmp.Or(m.record.entry(f), &entry{})
+	t := e.Told[m.key]
+	return t != nil && !t.Resolved || e.Replaces != ""
 }
 
 // Resolved lists the findings whose end the reader has yet to hear of. One that it never heard of counts

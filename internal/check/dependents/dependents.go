@@ -20,7 +20,7 @@ const regionsAtOnce = 32
 // Check is dependents.
 var Check = check.Check{
 	Name: "dependents",
-	Probes: func(ctx context.Context, aws cloud.Provider, account, region, absent string) []error {
+	Probes: func(ctx context.Context, aws cloud.Provider, account, region, _ string) []error {
 		_, err := aws.Lookups(account, region).Importers(ctx, property.Absent)
 		return []error{err}
 	},

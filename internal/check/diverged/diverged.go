@@ -42,7 +42,7 @@ var Check = check.Check{
 		Name: drift.DivergedInstance, Steps: steps, PartOf: partOf, Culprit: culprit,
 		Title: func(*drift.Finding, string) string { return "Stack instance differs from its StackSet" },
 	}},
-	Probes: func(ctx context.Context, aws cloud.Provider, account, region, absent string) []error {
+	Probes: func(ctx context.Context, aws cloud.Provider, account, region, _ string) []error {
 		_, err := aws.StackSets(drift.SetAdmin{Account: account, Region: region}).Overrides(ctx, property.Absent, account, region)
 		return []error{err}
 	},

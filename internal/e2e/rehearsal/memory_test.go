@@ -139,7 +139,8 @@ func TestBenchPeakMemory(t *testing.T) {
 			t.Fatal("no batches: ", err)
 		}
 		var batches errgroup.Group
-		batches.SetLimit(200)
+		// More would starve the simulator, which shares this process, until the isolated steps time out.
+		batches.SetLimit(24)
 		for i, item := range items {
 			run := inProcess
 			if i < 2 {
@@ -157,6 +158,6 @@ func TestBenchPeakMemory(t *testing.T) {
 		_ = batches.Wait()
 		isolated(step{Function: "collect-drifts", Event: handler.CollectEvent{Action: "summarize", BatchEvent: handler.BatchEvent{Sweep: id}}})
 		requirePlanted(t, reportOf(t, deployment, id), planted)
+		fmt.Println("  peak resident memory in MB, up to", id+":", peaks)
 	}
-	fmt.Println("  peak resident memory in MB:", peaks)
 }

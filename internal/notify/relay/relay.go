@@ -153,15 +153,11 @@ func (r Relay) retry(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, parallel.Try(slices.Collect(maps.Values(byWebhook)), atOnce, func(queue []held) error {
-		for _, h := range queue {
-			if r.post(ctx, h.letter) != nil {
-				break
-			}
-			h.Event = ""
-			if _, err := store.Save(ctx, r.Store, h.key, &h.letter, store.Any); err != nil {
-				return err
-			}
+		var err error
+		for ; err == nil && len(queue) > 0 && r.post(ctx, queue[0].letter) == nil; queue = queue[1:] {
+			queue[0].Event = ""
+			_, err = store.Save(ctx, r.Store, queue[0].key, &queue[0].letter, store.Any)
 		}
-		return nil
+		return err
 	}))
 }

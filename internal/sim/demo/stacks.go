@@ -41,8 +41,8 @@ func addProduction(e *sim.Estate, now time.Time) {
 		Resources: []*sim.Resource{{
 			LogicalID: "Ledger", PhysicalID: "payments-ledger", Type: "AWS::RDS::DBInstance",
 			Undeclared: `{"PubliclyAccessible":false,"BackupRetentionPeriod":7}`,
-			Expected: `{"Engine":"postgres","EngineVersion":"16","KmsKeyId":"` + key + `"}`,
-			Live:     `{"Engine":"postgres","EngineVersion":"16.4","KmsKeyId":"arn:aws:kms:us-east-1:` + Production + `:key/` + key + `"}`,
+			Expected:   `{"Engine":"postgres","EngineVersion":"16","KmsKeyId":"` + key + `"}`,
+			Live:       `{"Engine":"postgres","EngineVersion":"16.4","KmsKeyId":"arn:aws:kms:us-east-1:` + Production + `:key/` + key + `"}`,
 		}},
 	})
 	e.AddStack(&sim.Stack{Account: Production, Region: "eu-west-1", Name: "storefront", Resources: []*sim.Resource{
