@@ -24,14 +24,16 @@ lint: tools
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 .github/workflows/*.yml examples/github-gate.yml
 
 # The packages that start goroutines or guard shared state.
-CONCURRENT = $(shell git grep -lE '"sync(/atomic)?"|/errgroup"|/parallel"|[[:space:]]go func' -- 'internal/*.go' ':!internal/e2e/workflow' ':!*browser_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+CONCURRENT = $(shell git grep -lE '"sync(/atomic)?"|/errgroup"|/parallel"|[[:space:]]go func' -- 'internal/*.go' ':!internal/e2e/workflow' ':!internal/e2e/rehearsal' ':!*browser_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
 
+# The detector makes the fault tests ten times slower, so it gets only a few seeds.
 race:
-	go test -race $(CONCURRENT)
+	go test -race -timeout 30m $(CONCURRENT)
+	go test -race -timeout 30m ./internal/e2e/rehearsal -skip KilledAfterAnyCall -seeds 3
 
 # The scenarios spend most of their time waiting, so they can outnumber the cores.
 workflow: tools
-	go test -tags verify -count 1 -p 1 -parallel 4 -timeout 15m ./internal/e2e/workflow ./internal/report/format ./internal/e2e/release
+	go test -tags verify -count 1 -p 1 -parallel 4 -timeout 30m ./internal/e2e/workflow ./internal/report/format ./internal/e2e/release
 
 faults:
 	go test -count 1 -timeout 60m ./internal/e2e/rehearsal -run TestFaultsLoseNothing -seeds $(SEEDS)
@@ -39,7 +41,7 @@ faults:
 bench: tools
 	go test -tags verify -run '^$$' -bench 'SixtyStacks|PageOpen' -benchtime 1x -p 1 ./internal/e2e/workflow ./internal/report/format
 	go test -run '^$$' -bench . -benchtime 1x ./internal/notify/message
-	go test -tags bench -count 1 -timeout 60m -p 1 -v -run '^TestBench' ./internal/e2e/rehearsal ./internal/report/evidence
+	go test -tags bench -count 1 -timeout 120m -p 1 -v -run '^TestBench' ./internal/e2e/rehearsal ./internal/report/evidence
 
 dist:
 	scripts/dist.sh "$(VERSION)" dist

@@ -56,6 +56,7 @@ func TestValueMasksSecrets(t *testing.T) {
 		{"KinesisFirehose::DeliveryStream", "/CommonAttributes/0", `{"AttributeName":"token","AttributeValue":"hush"}`, `{"AttributeName":"token","AttributeValue":"[masked]"}`},
 		{"EMR::Cluster", "/Configurations/0/ConfigurationProperties/spark.yarn.appMasterEnv.A", "hush", "[masked]"},
 		{"S3::BucketPolicy", "/PolicyDocument/Statement/0/Condition/StringLike/aws:Referer", "hush", "[masked]"},
+		{"S3::BucketPolicy", "/PolicyDocument/Statement/0/Condition/StringLike/aws:UserAgent", "hush", "[masked]"},
 		{"SageMaker::NotebookInstanceLifecycleConfig", "/OnCreate/0/Content", "aHVzaA==", "[masked]"},
 		{"", "/UserData/Fn::Base64/Fn::Sub", "echo hush", "[masked]"},
 		{"", "/Environment/Variables/A/Fn::Join/1/0", "hush", "[masked]"},

@@ -16,7 +16,7 @@ var (
 		"apikey", "accesskey", "secretkey", "privatekey", "licensekey", "authkey",
 		"requirepass", "masterauth", "storepass", "keypass",
 	}
-	secretPhrases = property.SetOf("connection-string external-id cloud-auth x-auth webhook-url hook-url")
+	secretPhrases = property.SetOf("connection-string external-id cloud-auth x-auth webhook-url hook-url user-agent")
 	// fillers add nothing to a name: ApiKeyValue is as secret as ApiKey.
 	fillers = property.SetOf("value string data material pem body content text base64 b64 hash plaintext json")
 	// descriptions end a name that is about a secret without being one, as in PasswordPolicy.
