@@ -127,6 +127,8 @@ func (d *day) hear(p sim.Publication) {
 // wantTold takes what has been told since the last call, and returns the last message's text.
 func (d *day) wantTold(want ...string) (text string) {
 	d.Helper()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	var got []string
 	for _, each := range d.told {
 		got, text = append(got, each.what), each.text

@@ -106,6 +106,8 @@ func TestAnEventIsOnlyAHint(t *testing.T) {
 		d.serve(func() {
 			d.Put(event)
 			time.Sleep(30 * time.Second)
+			d.Queue.mu.Lock()
+			defer d.Queue.mu.Unlock()
 			for _, m := range d.messages {
 				sent = append(sent, m.Body)
 			}
