@@ -24,7 +24,7 @@ func economize() (stop func()) {
 				return
 			case <-time.After(100 * time.Millisecond):
 				metrics.Read(live)
-				debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())*13/10))
+				debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())*23/20))
 			}
 		}
 	}()

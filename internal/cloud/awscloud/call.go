@@ -21,7 +21,7 @@ const (
 	attemptTimeout = 30 * time.Second
 	// Throttling passes, so it is worth waiting out. Other failures should reach the user within seconds.
 	throttledAttempts = 9
-	failedAttempts    = 4
+	failedAttempts    = 5
 	longestBackoff    = 8 * time.Second
 )
 

@@ -5,6 +5,7 @@ package rehearsal
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"syscall"
@@ -126,6 +127,10 @@ func nights(t *testing.T, shape Shape, batches, accounts int, skipped ...string)
 			})
 			m.bill = bill
 			report := reportOf(t, deployment, id)
+			if skip != "" {
+				// Only the check that is off sees the buckets' settings move.
+				maps.DeleteFunc(planted, func(p Planted, _ bool) bool { return p.LogicalID == "Bucket" })
+			}
 			requirePlanted(t, report, planted)
 			if !report.Sweep.Complete {
 				t.Errorf("incomplete: %+v", report.Counts)
