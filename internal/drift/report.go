@@ -160,11 +160,8 @@ type Note struct {
 	About string `json:"about,omitempty"`
 }
 
-// The codes of the notes that messages give more room.
-const (
-	NoteUnowned  = "unowned"
-	NoteExpiring = "rule-expiring"
-)
+// NoteExpiring is the code of the note about an exception that ends soon, which a headline mentions.
+const NoteExpiring = "rule-expiring"
 
 // TrendPoint is one past sweep, reduced to its counts.
 type TrendPoint struct {

@@ -74,10 +74,9 @@ func (h *harvest) assignOwners() error {
 			byStack[t.StackID] = t.Owner
 		}
 	}
-	for _, findings := range [][]drift.Finding{h.findings, h.proven} {
-		for i := range findings {
-			findings[i].Owner = byStack[findings[i].StackID]
-		}
+	// The record gives open findings their targets' owners. These never enter it.
+	for i := range h.proven {
+		h.proven[i].Owner = byStack[h.proven[i].StackID]
 	}
 	return nil
 }
@@ -132,7 +131,7 @@ func noteUnowned(r *drift.Report) {
 		}
 	}
 	if len(stacks) > 0 {
-		r.Notes = append(r.Notes, drift.Note{Code: drift.NoteUnowned, Text: fmt.Sprintf("No team hears of %s, since these have no owner: %s.",
+		r.Notes = append(r.Notes, drift.Note{Code: "unowned", Text: fmt.Sprintf("No team hears of %s, since these have no owner: %s.",
 			counted(findings, "finding", gaps, "gap"), wording.List(distinct(stacks), 10))})
 	}
 }
